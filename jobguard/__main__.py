@@ -1,0 +1,3 @@
+from jobguard.cli.main import run
+
+run()

@@ -1,0 +1,82 @@
+"""The public API for plugins. The built-in ones import nothing else from jobguard."""
+
+from jobguard.engine.facts import Facts, Outside, Record
+from jobguard.engine.hooks import hookimpl
+from jobguard.engine.merge import why_undeletable
+from jobguard.engine.notifier import Notifier
+from jobguard.engine.policy import Policy
+from jobguard.engine.settings import Count, Duration, Many, Name, Parsed, Wait, Whole, Zone
+from jobguard.engine.workload import QueuePolicy, Work, WorkFailedError, Workload, as_text, fill, has_placeholder
+from jobguard.model.calendar import Calendar
+from jobguard.model.cron import Cron
+from jobguard.model.durations import format_duration, parse_duration
+from jobguard.model.effects import (
+    Claim,
+    Delete,
+    Disable,
+    Effect,
+    MoveSchedule,
+    Mute,
+    Notify,
+    Remember,
+    Skip,
+    Sleep,
+    SwitchSchedule,
+)
+from jobguard.model.errors import JobguardError
+from jobguard.model.job import Job
+from jobguard.model.ranges import Hours
+from jobguard.model.run import Run
+from jobguard.model.schedule import Schedule
+from jobguard.model.snapshot import QueueDepth
+from jobguard.model.text import count
+from jobguard.model.times import instant, parse_moment
+
+__all__ = [
+    "Calendar",
+    "Claim",
+    "Count",
+    "Cron",
+    "Delete",
+    "Disable",
+    "Duration",
+    "Effect",
+    "Facts",
+    "Hours",
+    "Job",
+    "JobguardError",
+    "Many",
+    "MoveSchedule",
+    "Mute",
+    "Name",
+    "Notifier",
+    "Notify",
+    "Outside",
+    "Parsed",
+    "Policy",
+    "QueueDepth",
+    "QueuePolicy",
+    "Record",
+    "Remember",
+    "Run",
+    "Schedule",
+    "Skip",
+    "Sleep",
+    "SwitchSchedule",
+    "Wait",
+    "Whole",
+    "Work",
+    "WorkFailedError",
+    "Workload",
+    "Zone",
+    "as_text",
+    "count",
+    "fill",
+    "format_duration",
+    "has_placeholder",
+    "hookimpl",
+    "instant",
+    "parse_duration",
+    "parse_moment",
+    "why_undeletable",
+]

@@ -1,0 +1,86 @@
+"""`attach`."""
+
+import os
+import sys
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+
+from rich.console import Console
+from rich.progress import track
+
+from jobguard.cli import connection, values
+from jobguard.cli.installing import add_script, launcher
+from jobguard.cli.output import print_json, print_table, warn
+from jobguard.guard.attach import Options, Plan, plan
+from jobguard.model.errors import JobguardError, UnreachableError
+from jobguard.model.text import count
+from jobguard.store.backend import Backend, Call
+from jobguard.store.msdb import script
+
+
+def attach_arguments(parser: ArgumentParser) -> None:
+    parser.epilog = (
+        "With no job named, it attaches every job that a policy selects, and updates those attached already."
+    )
+    values.add_selection(parser)
+    connection.add_policies(parser, "where they were before, or else the tables alone")
+    parser.add_argument("--header", action=BooleanOptionalAction, help="--no-header enrols a job for the sweep alone")
+    parser.add_argument(
+        "--on-error", type=str.lower, choices=("run", "fail", "auto"), help="what a broken guard does to the job"
+    )
+    parser.add_argument("--proxy", metavar="NAME", help="the Agent proxy for a job whose owner is not a sysadmin")
+    parser.add_argument("--plan", action="store_true", help="show the plan and change nothing")
+    parser.add_argument("--yes", action="store_true", help="do not ask before attaching several jobs")
+    values.add_launcher(parser)
+    add_script(parser)
+
+
+def attach(args: Namespace) -> int:
+    guard = connection.open_guard(args)
+    if args.policies and not os.path.exists(args.policies):
+        raise JobguardError(f"There is no file or folder {args.policies}.")
+    plans = plan(
+        guard, values.selector(args), Options(launcher(args), args.header, args.on_error, args.proxy, args.script)
+    )
+    wanted = [each for each in plans if each.call]
+    if args.script:
+        _print_script(plans)
+    elif not args.json:
+        rows = (
+            [each.job, each.action, ", ".join(each.policies), each.on_error, " ".join(each.notes)] for each in plans
+        )
+        print_table(["Job", "Plan", "Policies", "On error", "Notes"], rows)
+    if wanted and not args.script and not args.plan:
+        asks = len(wanted) > 1 and sys.stdin.isatty() and not args.yes and not args.json
+        if asks and input(f"Attach {count(len(wanted), 'job')}? [y/N] ").strip().lower() not in ("y", "yes"):
+            raise JobguardError("Nothing was attached.")
+        console = Console(stderr=True)
+        progress = track(plans, "Attaching", console=console, transient=True, disable=not console.is_terminal)
+        plans = [_carried_out(guard.store.backend, each) for each in progress]
+        if not args.json:
+            print(f"Attached {count(sum(each.call is not None for each in plans), 'job')}.")
+    if args.json and not args.script:
+        print_json([{key: value for key, value in each._asdict().items() if key != "call"} for each in plans])
+    refused = [each for each in plans if each.action == "refuse"]
+    for each in refused:
+        warn(f"'{each.job}' cannot be attached. {each.notes[0]}")
+    return 1 if refused else 0
+
+
+def _carried_out(backend: Backend, plan: Plan) -> Plan:
+    try:
+        if plan.call:
+            backend.call(plan.call.procedure, **plan.call.arguments)
+    except UnreachableError:
+        raise
+    except JobguardError as error:
+        return Plan(plan.job, "refuse", notes=(str(error),))
+    return plan
+
+
+def _print_script(plans: list[Plan]) -> None:
+    detaching = [Call("jobguard.detach", {"job_name": each.job, "reason": "rollback"}) for each in plans if each.call]
+    batches = [script.statements([each.call]) for each in plans if each.call]
+    print(script.as_script(batches, [script.statements(detaching)]), end="")
+    for each in plans:
+        if each.notes and each.action != "refuse":
+            warn(f"'{each.job}': {' '.join(each.notes)}")

@@ -1,0 +1,59 @@
+"""The options that say which server to use and which policies."""
+
+import os
+from argparse import ArgumentParser, Namespace
+
+from jobguard.guard.guard import Guard
+from jobguard.model.errors import JobguardError
+from jobguard.store.backend import Backend
+from jobguard.store.store import Store
+
+_WAYS = ("server", "connection", "embedded")
+
+
+def add_arguments(parser: ArgumentParser, *, several: bool) -> None:
+    group = parser.add_argument_group("server (each may be repeated)" if several else "server")
+    group.add_argument(
+        "--server", action="append", metavar="NAME", help="use integrated authentication (default: localhost)"
+    )
+    group.add_argument(
+        "--connection", action="append", metavar="ODBC", help="a connection string (or JOBGUARD_CONNECTION)"
+    )
+    group.add_argument("--embedded", action="append", metavar="FILE", help="an Agent saved by `simulate --keep`")
+    group.add_argument("--trust-server-certificate", action="store_true", help="do not verify a remote --server")
+
+
+def add_policies(parser: ArgumentParser, default: str = "where they were at attach") -> None:
+    parser.add_argument("--policies", metavar="PATH", help=f"a policy file or folder (default: {default})")
+
+
+def named_targets(args: Namespace) -> list[tuple[str, str]]:
+    return [(way, value) for way in _WAYS for value in getattr(args, way) or ()]
+
+
+def targets(args: Namespace) -> list[tuple[str, str]]:
+    variable = os.environ.get("JOBGUARD_CONNECTION")
+    return named_targets(args) or [("connection", variable) if variable else ("server", "localhost")]
+
+
+def open_backend(args: Namespace, target: tuple[str, str] | None = None, query_seconds: int = 300) -> Backend:
+    (way, value), *others = [target] if target else targets(args)
+    if others:
+        raise JobguardError("Give one of --server, --connection and --embedded, once.")
+    if way == "embedded":
+        from jobguard.store.sqlite.backend import Sqlite
+
+        return Sqlite.open(value)
+    try:
+        from jobguard.store.msdb import backend, connect
+    except ImportError as error:
+        raise JobguardError(
+            f"pyodbc cannot be loaded ({error}). Install unixODBC and Microsoft's ODBC driver."
+        ) from None
+    return backend.Msdb(
+        connect.for_server(value, args.trust_server_certificate) if way == "server" else value, query_seconds
+    )
+
+
+def open_guard(args: Namespace, target: tuple[str, str] | None = None, query_seconds: int = 300) -> Guard:
+    return Guard(Store(open_backend(args, target, query_seconds)), getattr(args, "policies", None))

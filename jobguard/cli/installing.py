@@ -1,0 +1,108 @@
+"""`install`, `uninstall` and `grants`."""
+
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+
+from jobguard.cli import connection, values
+from jobguard.cli.output import print_json
+from jobguard.guard import install as installer
+from jobguard.guard.commands import Launcher
+from jobguard.guard.grants import missing_grants
+from jobguard.model.errors import JobguardError
+from jobguard.store.backend import SCHEMA_VERSION
+from jobguard.store.msdb import schema, script
+from jobguard.store.store import Store
+
+
+def add_script(parser: ArgumentParser) -> None:
+    parser.add_argument("--script", action="store_true", help="print the T-SQL, with its rollback, and change nothing")
+
+
+def launcher(args: Namespace) -> Launcher:
+    return Launcher(args.python or sys.executable, args.step_server, args.step_trust_certificate)
+
+
+def install_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--operator", metavar="NAME", help="who gets the notices that have no other recipient")
+    parser.add_argument("--mail-profile", metavar="NAME", help="the Database Mail profile (default: the default one)")
+    parser.add_argument("--timezone", metavar="NAME", help="the server's time zone (default: detected)")
+    parser.add_argument(
+        "--retention-days", type=values.positive, metavar="N", help="how long history is kept (at first 90)"
+    )
+    parser.add_argument("--no-sweep-job", action="store_true", help="do not create the sweep job")
+    values.add_launcher(parser)
+    add_script(parser)
+
+
+def install(args: Namespace) -> None:
+    command = None if args.no_sweep_job else launcher(args).sweep()
+    configure = installer.configuration(command, args.timezone, args.operator, args.mail_profile, args.retention_days)
+    if args.script:
+        batches = schema.stopping_at_errors(schema.installing(configure))
+        rollback = "\nGO\n".join(schema.uninstalling(installer.releasing(discard=False)))
+        print(script.as_script(batches, [rollback]), end="")
+        return
+    for path in args.embedded or ():
+        if not os.path.exists(path):
+            from jobguard.store.sqlite.backend import Sqlite
+
+            Sqlite.new().save(path)
+    store = Store(connection.open_backend(args))
+    installer.install(store, configure)
+    server = store.snapshots()[0]
+    if args.json:
+        print_json({"server": server.name, "schema_version": SCHEMA_VERSION, "timezone": server.timezone})
+        return
+    print(f"Installed schema version {SCHEMA_VERSION} on {server.name}, whose time zone is {server.zone}.")
+    if not server.has_cmdexec:
+        print("This Agent has no CmdExec. Attach with --no-header, and run `jobguard sweep` from outside.")
+    if not server.operator:
+        print("Notices for a job with no operator reach nobody until you install again with --operator NAME.")
+
+
+def uninstall_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--discard-data", action="store_true", help="go on though open requests, archives or policy rows are lost"
+    )
+    add_script(parser)
+
+
+def uninstall(args: Namespace) -> None:
+    release = installer.releasing(args.discard_data)
+    if args.script:
+        rollback = "Run `jobguard install` and `jobguard attach`. Only a backup of msdb brings the history back."
+        print(script.as_script(schema.stopping_at_errors(schema.uninstalling(release)), [rollback]), end="")
+        return
+    connection.open_backend(args).uninstall(release)
+    print_json({"uninstalled": True}) if args.json else print(
+        "Uninstalled. Every job has its own steps and settings back."
+    )
+
+
+def grants_arguments(parser: ArgumentParser) -> None:
+    values.add_selection(parser)
+    parser.add_argument("--proxy", metavar="NAME", help="the Agent proxy that runs the jobs' check and drain steps")
+    parser.add_argument("--submitter", metavar="LOGIN", help="an application that may only submit, to each --method")
+    parser.add_argument("--method", action="append", default=[], metavar="NAME")
+    parser.add_argument("--reader", metavar="LOGIN", help="somebody who may look at every job and change none")
+    connection.add_policies(parser)
+    add_script(parser)
+
+
+def grants(args: Namespace) -> None:
+    if args.method and not args.submitter:
+        raise JobguardError("--method goes with --submitter.")
+    guard = connection.open_guard(args)
+    missing = missing_grants(
+        guard, values.selector(args), args.proxy, submitter=args.submitter, methods=args.method, reader=args.reader
+    )
+    batches = [script.granting(each) for each in missing]
+    if args.script:
+        print(script.as_script(batches, [f"{script.revoking(each)}\nGO" for each in reversed(missing)]), end="")
+        return
+    guard.store.backend.grant(missing)
+    if args.json:
+        print_json(missing)
+    else:
+        print("\n".join(["Granted:", *batches]) if missing else "No grant is missing.")

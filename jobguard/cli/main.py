@@ -1,0 +1,107 @@
+"""The entry point. Only the module of the command in hand is imported."""
+
+import argparse
+import gc
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from jobguard.model.errors import JobguardError, describe
+
+COMMANDS = {
+    "demo": ("trying", "play the built-in examples on the embedded Agent"),
+    "simulate": ("trying", "play a scenario on the embedded Agent"),
+    "validate": ("policies", "check policy files or folders"),
+    "plugins": ("policies", "list the kinds that are installed, with their settings"),
+    "schema": ("policies", "print a JSON Schema of policy files"),
+    "install": ("installing", "create or upgrade the schema and the sweep job"),
+    "uninstall": ("installing", "detach every job, and remove the schema"),
+    "grants": ("installing", "give owners, proxies and applications the least rights they need"),
+    "attach": ("attaching", "put the header in front of jobs"),
+    "detach": ("acting", "take jobguard out of jobs, and restore their settings"),
+    "check": ("header", "the header step: exit 0 to run, 10 to skip, 1 on an error"),
+    "sweep": ("acting", "act on every attached job that is not running"),
+    "pause": ("acting", "skip the starts of jobs for a while"),
+    "resume": ("acting", "end a pause or a delay"),
+    "run-once": ("acting", "let the next start past every skip except auto_delete"),
+    "undelete": ("acting", "restore a job that auto_delete archived"),
+    "submit": ("queue", "record a request and wake its job"),
+    "drain": ("queue", "run a job's due requests, then switch its schedule off"),
+    "requests": ("queue", "list requests"),
+    "retry": ("queue", "give failed requests their attempts afresh"),
+    "explain": ("looking", "why a job runs or does not, and when it will next do work"),
+    "status": ("looking", "how every guarded job stands"),
+    "history": ("looking", "runs, with skips shown as skips"),
+    "report": ("looking", "write an HTML page with a timeline of each job"),
+    "replay": ("looking", "what policies would have done to past runs"),
+    "doctor": ("doctor", "look for faults in the set-up"),
+}
+_STEPS = ("check", "drain", "sweep")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise JobguardError(f"{message}. See `{self.prog} --help`.")
+
+
+def _formatter(prog: str) -> argparse.HelpFormatter:
+    """A fixed width, because asking the terminal for its own imports three compression modules."""
+    return argparse.RawDescriptionHelpFormatter(prog, width=100)
+
+
+def main(arguments: Sequence[str]) -> int:
+    """Run a command line and return its exit code."""
+    try:
+        name = arguments[0] if arguments else "--help"
+        if name not in COMMANDS:
+            return _no_command(name)
+        module_name, summary = COMMANDS[name]
+        module, function = import_module(f"jobguard.cli.{module_name}"), name.replace("-", "_")
+        parser = _Parser(f"jobguard {name}", description=summary, formatter_class=_formatter, allow_abbrev=False)
+        getattr(module, f"{function}_arguments")(parser)
+        import_module("jobguard.cli.connection").add_arguments(parser, several=name == "sweep")
+        parser.add_argument("--json", action="store_true", help="print the result as JSON")
+        return int(getattr(module, function)(parser.parse_intermixed_args(arguments[1:])) or 0)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (Exception, KeyboardInterrupt) as error:
+        if os.environ.get("JOBGUARD_TRACEBACK"):
+            raise
+        print(f"jobguard: {error if isinstance(error, JobguardError) else describe(error)}", file=sys.stderr)
+        return 1
+
+
+def _no_command(word: str) -> int:
+    if word == "--version":
+        print("jobguard", import_module("importlib.metadata").version("jobguard"))
+    elif word in ("-h", "--help", "help"):
+        print("usage: jobguard COMMAND [options]\n\nA policy engine for SQL Server Agent jobs.\n")
+        print("\n".join(f"  {name:<10} {summary}" for name, (_, summary) in COMMANDS.items()))
+    else:
+        from jobguard.model.text import suggestion
+
+        raise JobguardError(f"'{word}' is not a command{suggestion(word.lstrip('-'), COMMANDS)} Options go after it.")
+    return 0
+
+
+def run() -> NoReturn:
+    name = "".join(sys.argv[1:2])
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # Agent reads a step's output in a code page of its own, and ASCII is the same in all of them.
+            encoding = "ascii" if name in _STEPS and not stream.isatty() else None
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
+    if name != "check":
+        sys.exit(main(sys.argv[1:]))
+    # A check is over in a moment. Collecting its garbage, and tearing the interpreter down, would cost a
+    # fifth of its time, and pydantic's search for plugins of its own a little more.
+    gc.disable()
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+    code = main(sys.argv[1:])
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(code)

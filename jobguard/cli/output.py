@@ -1,0 +1,49 @@
+"""Printing: tables for people, and JSON for programs."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, tzinfo
+
+from rich.cells import cell_len
+
+from jobguard.model.times import show
+
+
+def print_json(value: object, zone: tzinfo = UTC) -> None:
+    """Named tuples become objects, and times carry the zone's offset."""
+
+    def plain(each: object) -> object:
+        if isinstance(each, datetime):
+            return each.astimezone(zone).isoformat(timespec="seconds")
+        if hasattr(each, "_asdict"):
+            each = each._asdict()
+        if isinstance(each, dict):
+            return {key: plain(item) for key, item in each.items()}
+        return [plain(item) for item in each] if isinstance(each, list | tuple) else each
+
+    print(json.dumps(plain(value), indent=2 if sys.stdout.isatty() else None))
+
+
+def inert(text: object) -> str:
+    """Text on one line, in which nothing can steer a terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", str(text))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], zone: tzinfo = UTC) -> None:
+    """Plain columns: rich's own tables take seconds to lay out thousands of rows."""
+
+    def cell(value: object) -> str:
+        return show(value, zone) if isinstance(value, datetime) else "" if value is None else inert(value)
+
+    lines = [list(headings), *([cell(value) for value in row] for row in rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print(
+            "  ".join(text + " " * (width - cell_len(text)) for text, width in zip(line, widths, strict=True)).rstrip()
+        )
+
+
+def warn(text: str) -> None:
+    print(f"jobguard: {inert(text)}", file=sys.stderr)

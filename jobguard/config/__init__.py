@@ -1,0 +1,1 @@
+"""Turns policy files and table rows into validated policies."""

@@ -1,0 +1,169 @@
+"""All the policies of all the sources, and the rule for what a job gets when a source is broken."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from jobguard.config.selector import Selector
+from jobguard.config.sources import MOST_POLICIES, Source, is_row
+from jobguard.config.validate import RefusedError, build, build_policy, tidy
+from jobguard.engine.catalog import Catalog, PluginError
+from jobguard.engine.notifier import Notifier
+from jobguard.engine.opinions import Selected, Selection
+from jobguard.engine.policy import Policy
+from jobguard.model.errors import JobguardError
+from jobguard.model.job import Job
+from jobguard.model.state import PolicyCopy
+from jobguard.model.text import fold, suggestion
+
+
+class Entry(NamedTuple):
+    """One policy as one source gives it."""
+
+    name: str
+    source: Source
+    raw: Any
+    selector: Selector | None
+
+
+class Built(NamedTuple):
+    definition: dict[str, Any]
+    policy: Policy | None = None
+    refusals: tuple[str, ...] = ()
+    plugin_fault: str | None = None
+
+
+class Library:
+    """A policy is validated only when a job that it may concern is looked up."""
+
+    def __init__(self, sources: Iterable[Source], catalog: Catalog, root: str | None = None) -> None:
+        """`root` is where the files were looked for; None if nobody knows where they are."""
+        self.catalog, self.root, self.sources = catalog, root, list(sources)
+        if sum(len(source.policies) for source in self.sources) > MOST_POLICIES:
+            problem = f"There are more than {MOST_POLICIES:,} policies in all."
+            self.sources = [Source(source.name, problem=problem) for source in self.sources]
+        self._broken = [source for source in self.sources if source.problem]
+        self._built: dict[object, Built] = {}
+        self.entries: dict[str, list[Entry]] = {}
+        for source in sorted(self.sources, key=lambda each: not each.is_row):
+            for name, raw in source.policies.items():
+                self.entries.setdefault(fold(name), []).append(Entry(name, source, raw, Selector.read(raw)))
+
+    def select(self, job: Job, copies: Sequence[PolicyCopy] = ()) -> Selection:
+        """The job's policies: each as it stands now if that is valid, and otherwise its last good copy."""
+        name, category = fold(job.name), fold(job.category)
+        kept = {fold(copy.name): copy for copy in copies}
+        problems = [source.problem for source in self._broken if source.problem]
+        chosen = []
+        for key, entries in self.entries.items():
+            copy = kept.pop(key, None)
+            if copy or any(each.selector is None or each.selector.fits(name, category) for each in entries):
+                chosen.append(self._choose(entries, copy, problems))
+        chosen += [self._last_good(copy) for copy in kept.values() if self._is_out_of_reach(copy.source)]
+        policies = [
+            each
+            for each in chosen
+            if each
+            and each.copy.definition.get("mode") != "off"
+            and (Selector.read(each.copy.definition) or Selector()).fits(name, category)
+        ]
+        return Selection(tuple(sorted(policies, key=lambda each: each.name)), tuple(dict.fromkeys(problems)))
+
+    def problems(self) -> list[str]:
+        """Everything that is wrong, whichever jobs it concerns."""
+        found = [source.problem for source in self._broken if source.problem]
+        for entries in self.entries.values():
+            found += self._repeats(entries)
+            for entry in entries:
+                built = self._build(entry)
+                found += built.refusals
+                if built.plugin_fault:
+                    found.append(f"{entry.source.name}: policy '{entry.name}': {built.plugin_fault}")
+                if built.policy and built.policy.notifier:
+                    found += self._notifier_faults(
+                        built.policy.notifier, f"{entry.source.name}: policy '{entry.name}': "
+                    )
+        for source in self.sources:
+            found += [fault for name in source.notifiers for fault in self._notifier_faults(name, "")]
+        return list(dict.fromkeys(found))
+
+    def policies(self) -> Iterator[tuple[Entry, Policy]]:
+        """The valid policies that are in force."""
+        for entry, *_ in self.entries.values():
+            if (policy := self._build(entry).policy) and policy.mode != "off":
+                yield entry, policy
+
+    def notifier(self, name: str) -> Notifier:
+        known = {each: source for source in self.sources for each in source.notifiers}
+        for each, source in known.items():
+            if fold(each) == fold(name):
+                try:
+                    return build(Notifier, tidy(source.notifiers[each]), self.catalog)
+                except (RefusedError, PluginError) as error:
+                    raise JobguardError(f"{source.name}: notifier '{each}': {error}") from None
+        raise JobguardError(f"there is no [notifier.{name}] in the policy files{suggestion(name, known)}")
+
+    def _choose(self, entries: list[Entry], copy: PolicyCopy | None, problems: list[str]) -> Selected | None:
+        repeats = self._repeats(entries)
+        problems += repeats
+        if copy and (repeats or (is_row(copy.source) and self._is_out_of_reach(copy.source))):
+            return self._last_good(copy)
+        for entry in entries:
+            built = self._build(entry)
+            problems += built.refusals
+            if built.policy or (built.plugin_fault and not copy):
+                same = copy is not None and copy.definition == built.definition
+                since, forbids = (copy.since if copy and same else None), bool(copy and copy.forbids)
+                fresh = PolicyCopy(entry.name, entry.source.name, built.definition, since, forbids)
+                return Selected(fresh, built.policy, built.plugin_fault, stale=bool(repeats) or entry is not entries[0])
+            if copy:
+                return self._last_good(copy)
+        return None
+
+    def _last_good(self, copy: PolicyCopy) -> Selected:
+        built = self._build(Entry(copy.name, Source(copy.source), copy.definition, None), json.dumps(copy[:3]))
+        return Selected(copy, built.policy, built.plugin_fault or "; ".join(built.refusals) or None, stale=True)
+
+    def _is_out_of_reach(self, source: str) -> bool:
+        """Whether a policy may be missing only because its source could not be read."""
+        if any(source.startswith(broken.name) for broken in self._broken):
+            return True
+        if is_row(source):
+            return False
+        if self.root is None:
+            return not any(each.name == source for each in self.sources)
+        return not source.startswith(self.root) and any(not each.is_row for each in self._broken)
+
+    def _repeats(self, entries: list[Entry]) -> list[str]:
+        rivals = [each for each in entries if each.source.is_row == entries[0].source.is_row]
+        if len(rivals) == 1:
+            return []
+        return [f"{rivals[1].source.name}: policy '{rivals[1].name}' is also defined in {rivals[0].source.name}"]
+
+    def _notifier_faults(self, name: str, context: str) -> list[str]:
+        try:
+            self.notifier(name)
+        except JobguardError as error:
+            return [f"{context}{error}"]
+        return []
+
+    def _build(self, entry: Entry, key: object = None) -> Built:
+        key = key or (entry.source.name, entry.name)
+        if key not in self._built:
+            self._built[key] = self._validated(entry)
+        return self._built[key]
+
+    def _validated(self, entry: Entry) -> Built:
+        if entry.raw is None:
+            return Built({})
+        definition: dict[str, Any] = {}
+        try:
+            definition = tidy(entry.raw)
+            return Built(definition, build_policy(entry.name, definition, self.catalog))
+        except RefusedError as error:
+            return Built(
+                definition,
+                refusals=tuple(f"{entry.source.name}: policy '{entry.name}': {each}" for each in error.faults),
+            )
+        except PluginError as error:
+            return Built(definition, plugin_fault=str(error))

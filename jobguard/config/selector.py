@@ -1,0 +1,45 @@
+"""Which jobs a policy, or a command, selects."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from jobguard.model.job import SELF_TEST_JOB, SWEEP_JOB, Job
+from jobguard.model.text import fold, matches
+
+
+class Selector(NamedTuple):
+    """Folded patterns. It is read apart from the rest of a policy, so a check validates only its own."""
+
+    jobs: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, jobs: Iterable[str] = (), categories: Iterable[str] = (), exclude: Iterable[str] = ()) -> "Selector":
+        return cls(tuple(map(fold, jobs)), tuple(map(fold, categories)), tuple(map(fold, exclude)))
+
+    @classmethod
+    def read(cls, definition: object) -> "Selector | None":
+        """None if the definition does not say which jobs it is for."""
+        if not isinstance(definition, Mapping):
+            return None
+        values: list[Any] = [definition.get(key, []) for key in cls._fields]
+        selector = cls.of(*(map(str, value if isinstance(value, list) else [value]) for value in values))
+        return selector if selector.jobs or selector.categories else None
+
+    def selects(self, job: Job) -> bool:
+        return self.fits(fold(job.name), fold(job.category))
+
+    def fits(self, name: str, category: str) -> bool:
+        """Like `selects`, for a name and a category that are folded already."""
+        if name == SWEEP_JOB or name.startswith(SELF_TEST_JOB):
+            return name in self.jobs
+        if self.jobs and not any(matches(pattern, name) for pattern in self.jobs):
+            return False
+        if self.categories and not any(matches(pattern, category) for pattern in self.categories):
+            return False
+        return not any(matches(pattern, name) for pattern in self.exclude)
+
+    def names(self, job: Job) -> bool:
+        """Whether the job is given by its own name, not by a wildcard or a category."""
+        return fold(job.name) in self.jobs

@@ -1,0 +1,1 @@
+"""An Agent in virtual time, and the scenarios that it plays."""

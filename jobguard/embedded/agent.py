@@ -1,0 +1,204 @@
+"""The Agent service in virtual time: schedules, step flow, history and alerts."""
+
+import heapq
+from collections.abc import Callable, Generator, Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta, tzinfo
+from functools import partial
+from itertools import count
+from typing import Literal
+
+from jobguard.embedded.tables import ServiceTables
+from jobguard.model.decision import Decision
+from jobguard.model.errors import JobguardError
+from jobguard.model.header import CHECK, VERDICT
+from jobguard.model.job import ON_FAILURE, ON_SUCCESS, QUIT_SUCCESS, Job, Step
+from jobguard.model.schedule import AGENT_START, IDLE
+from jobguard.model.times import SECOND
+from jobguard.store.store import Store
+
+Cache = Literal["live", "at_start"]
+Process = Generator[timedelta, None, tuple[bool, str]]
+"""A step at work: it yields each stretch of time that it takes, and returns its success and its output."""
+RUN_GOES_ON, EVENT, SWEEP, SCHEDULED_START = range(4)
+"""The order of things that happen at the same instant."""
+_QUIET_AFTER_RUN = timedelta(seconds=5)
+_MOST_STEPS = 10_000
+
+
+@dataclass
+class AgentRun:
+    job: Job
+    start: datetime
+    end: datetime | None = None
+    succeeded: bool = False
+    alerted: bool = False
+    decision: Decision | None = None
+    """The latest run keeps what its check decided."""
+    output: dict[str, str] = field(default_factory=dict)
+    """What each step that ran printed, by its name."""
+
+    @property
+    def result(self) -> str:
+        if self.output.keys() - {CHECK, VERDICT}:
+            return "succeeded" if self.succeeded else "failed"
+        return "skipped" if self.succeeded else "guard_error"
+
+
+class Agent:
+    def __init__(
+        self, store: Store, now: datetime, zone: tzinfo, set_clock: Callable[[datetime], None], cache: Cache = "live"
+    ) -> None:
+        """`set_clock` makes the store agree on the time. With `at_start`, a run ignores changes made during it."""
+        self.store, self.now, self.zone = store, now, zone
+        self.tables = ServiceTables(store.backend, zone)
+        self.runs: list[AgentRun] = []
+        self.jobs: dict[str, Job] = {}
+        self._set_clock, self._cache = set_clock, cache
+        self._execute: Callable[[AgentRun, Step], Process]
+        self._agenda: list[tuple[datetime, int, int, Callable[[], None]]] = []
+        self._order = count()
+        self._versions: dict[str, int] = {}
+        self._due: dict[str, datetime | None] = {}
+        self._free_from: dict[str, datetime] = {}
+        self._running: set[str] = set()
+        self._closes = now
+        set_clock(now)
+
+    def boot(self, job_ids: Iterable[str], execute: Callable[[AgentRun, Step], Process]) -> None:
+        """Take charge of some jobs, and start those that are scheduled for when Agent starts."""
+        self._execute = execute
+        self._versions |= dict.fromkeys(job_ids, -1)
+        self._reload()
+        self.start_all(AGENT_START)
+
+    def start_all(self, freq_type: int = IDLE) -> None:
+        """Start the jobs that wait for the server to be idle, or for Agent to start."""
+        for job in self.jobs.values():
+            if job.enabled and any(each.enabled and each.freq_type == freq_type for each in job.schedules):
+                self._push(self.now, SCHEDULED_START, partial(self._start, job.job_id))
+
+    def at(self, when: datetime, action: Callable[[], object], order: int = EVENT) -> None:
+        """Do something from outside at a time, and then notice what it changed."""
+
+        def act() -> None:
+            action()
+            self._notice_changes()
+
+        self._push(when, order, act)
+
+    def run_until(self, end: datetime, *, finish: bool = True) -> None:
+        """No run starts at or after `end`. With `finish`, the runs in hand then go on to their own ends."""
+        self._closes = end
+        self._notice_changes()
+        later = []
+        while self._agenda and (self._agenda[0][0] <= end or (finish and self._running)):
+            entry = when, order, _, action = heapq.heappop(self._agenda)
+            if order != RUN_GOES_ON and (when > end or (when == end and order == SCHEDULED_START)):
+                later.append(entry)
+                continue
+            self._move_to(when)
+            action()
+        for entry in later:
+            heapq.heappush(self._agenda, entry)
+        self._move_to(end)
+
+    def run_now(self, job_id: str, start: datetime) -> AgentRun:
+        """Set the clock, even back, and run one job from start to end while nothing else happens."""
+        self.now = start
+        self._set_clock(start)
+        self._reload(job_id)
+        if job_id not in self.jobs:
+            raise JobguardError("The job has been deleted.")
+        for wait in self._begin(job_id):
+            self._move_to(self.now + wait)
+        return self.runs[-1]
+
+    def _move_to(self, when: datetime) -> None:
+        if when > self.now:
+            self.now = when
+            self._set_clock(when)
+
+    def _push(self, when: datetime, order: int, action: Callable[[], None]) -> None:
+        heapq.heappush(self._agenda, (when, order, next(self._order), action))
+
+    def _notice_changes(self) -> None:
+        self._reload()
+        for job_id in self.tables.start_requests():
+            self._start(job_id)
+
+    def _reload(self, only: str | None = None) -> None:
+        versions = self.tables.versions(only)
+        for job_id in [only] if only else list(self._versions):
+            if job_id not in versions:
+                self._versions.pop(job_id, None)
+                self.jobs.pop(job_id, None)
+            elif versions[job_id] != self._versions[job_id]:
+                self._versions[job_id] = versions[job_id]
+                self.jobs[job_id] = self.store.snapshot(job_id=job_id).job
+                self._plan(job_id)
+
+    def _plan(self, job_id: str) -> None:
+        job, due = self.jobs[job_id], None
+        if job.enabled and job_id not in self._running:
+            due = job.next_start(max(self.now, self._free_from.get(job_id, self.now)), self.zone)
+        if due and due != self._due.get(job_id):
+            self._push(due, SCHEDULED_START, partial(self._start_if_due, job_id, due))
+        self._due[job_id] = due
+
+    def _start_if_due(self, job_id: str, due: datetime) -> None:
+        if self._due.get(job_id) == due:
+            self._start(job_id)
+
+    def _start(self, job_id: str) -> None:
+        if job_id in self.jobs and job_id not in self._running and self.now < self._closes:
+            self._go_on(self._begin(job_id))
+
+    def _begin(self, job_id: str) -> Iterator[timedelta]:
+        self._running.add(job_id)
+        self._due[job_id] = None
+        if self.runs:
+            self.runs[-1].decision = None
+        self.runs.append(AgentRun(self.jobs[job_id], self.now))
+        return self._flow(self.runs[-1])
+
+    def _go_on(self, flow: Iterator[timedelta]) -> None:
+        if (wait := next(flow, None)) is not None:
+            self._push(self.now + wait, RUN_GOES_ON, partial(self._go_on, flow))
+
+    def _flow(self, run: AgentRun) -> Iterator[timedelta]:
+        job_id = run.job.job_id
+        self.tables.started(job_id, self.now)
+        step_id: int | None = run.job.start_step
+        for _ in range(_MOST_STEPS):
+            step = next((each for each in self._seen_by(run).steps if each.step_id == step_id), None)
+            if step is None:
+                break
+            began = self.now
+            succeeded, run.output[step.name] = yield from self._execute(run, step)
+            self.tables.log(job_id, (step.step_id, step.name), succeeded, (began, self.now), run.output[step.name])
+            self._reload(job_id)
+            route = step.on_success if succeeded else step.on_fail
+            step_id, run.succeeded = step.target(route), route[0] == QUIT_SUCCESS
+        else:
+            raise JobguardError(f"The steps of the job '{run.job.name}' go round in a circle.")
+        self._finish(run)
+
+    def _seen_by(self, run: AgentRun) -> Job:
+        return self.jobs.get(run.job.job_id, run.job) if self._cache == "live" else run.job
+
+    def _finish(self, run: AgentRun) -> None:
+        job, outcome = self._seen_by(run), ON_SUCCESS if run.succeeded else ON_FAILURE
+        emailed, paged = (alert.operator_id if alert.level & outcome else 0 for alert in (job.email, job.page))
+        run.end, run.alerted = self.now, bool(emailed or paged) and not run.succeeded
+        message = f"The job {'succeeded' if run.succeeded else 'failed'}."
+        self.tables.log(
+            job.job_id, (0, "(Job outcome)"), run.succeeded, (run.start, self.now), message, (emailed, paged)
+        )
+        self._running.remove(job.job_id)
+        self._free_from[job.job_id] = self.now + _QUIET_AFTER_RUN + SECOND * (self.now.microsecond > 0)
+        if job.job_id in self.jobs and job.delete_level & outcome:
+            self.store.backend.call("dbo.sp_delete_job", job_id=job.job_id)
+            self._reload(job.job_id)
+        elif job.job_id in self.jobs:
+            self._plan(job.job_id)

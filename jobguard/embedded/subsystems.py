@@ -1,0 +1,92 @@
+"""How the embedded Agent runs each step: jobguard's own through the real code, and work by pretending."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from datetime import datetime, timedelta
+from typing import Protocol
+
+from jobguard.embedded.agent import Agent, AgentRun, Process
+from jobguard.guard.check import check
+from jobguard.guard.guard import Guard
+from jobguard.model.errors import JobguardError
+from jobguard.model.header import CHECK, DRAIN, VERDICT
+from jobguard.model.job import Job, Step
+from jobguard.model.times import to_msdb, wall
+from jobguard.ondemand.drain import LEASE_SECONDS, Drain
+from jobguard.store.queue import Lease, Queue, Result
+from jobguard.store.sqlite.backend import Sqlite
+
+_TEND_EVERY = timedelta(seconds=LEASE_SECONDS / 2)
+_LOOK_EVERY = timedelta(seconds=1)
+
+
+class Pretence(Protocol):
+    def __call__(self, job: Job, step: Step, start: datetime, lease: Lease | None) -> tuple[timedelta, bool]:
+        """How long a step of the job's own, or one request, takes, and whether it succeeds."""
+
+
+class Subsystems:
+    def __init__(self, agent: Agent, guard: Guard, pretence: Pretence) -> None:
+        self._agent, self._guard, self._pretence = agent, guard, pretence
+        self.broken = False
+        """While true, no step can start Python."""
+
+    def __call__(self, run: AgentRun, step: Step) -> Process:
+        try:
+            login = self._login(run.job, step)
+            if step.name in (CHECK, DRAIN) and (self.broken or "-m jobguard" not in (step.command or "")):
+                return False, "The process could not be created: the system cannot find the file specified."
+            if step.name == DRAIN:
+                return (yield from self._drain(run, step, login))
+            if step.name in (CHECK, VERDICT):
+                with login():
+                    return self._header(run, step)
+        except JobguardError as error:
+            return False, str(error)
+        length, succeeded = self._pretence(run.job, step, self._agent.now, None)
+        yield length
+        return succeeded, "The step succeeded." if succeeded else "The step failed."
+
+    def _header(self, run: AgentRun, step: Step) -> tuple[bool, str]:
+        start = wall(run.start, self._agent.zone)
+        if step.name == VERDICT:
+            self._guard.store.verdict(run.job.job_id, *to_msdb(start))
+            return True, "Skipped."
+        checked = check(self._guard, job_id=run.job.job_id, start=start)
+        run.decision = checked.decision
+        return checked.decision.verdict.action == "run", checked.headline
+
+    def _drain(self, run: AgentRun, step: Step, login: Callable[[], AbstractContextManager[None]]) -> Process:
+        agent, queue = self._agent, Queue(self._guard.store.backend)
+        with login():
+            drain = Drain(self._guard, self._guard.attached(job_id=run.job.job_id), clock=lambda: agent.now)
+        busy: dict[int, tuple[datetime, Result]] = {}
+        tended, lanes = agent.now, drain.lanes
+        while True:
+            with login():
+                if agent.now - tended >= _TEND_EVERY:
+                    tended = agent.now
+                    drain.tend()
+                for lane, method in enumerate(lanes):
+                    if lane in busy and busy[lane][0] > agent.now:
+                        continue
+                    if lease := drain.take(queue, method, busy.pop(lane)[1] if lane in busy else None):
+                        length, succeeded = self._pretence(run.job, step, agent.now, lease)
+                        timeout = drain.methods[method].timeout
+                        output = "It timed out." if length > timeout else None if succeeded else "It failed."
+                        busy[lane] = agent.now + min(length, timeout), Result(lease, output is None, output)
+                if not busy:
+                    drained = drain.close()
+                    return drained.ok, f"{drained.done} done."
+            look = agent.now + _LOOK_EVERY if len(busy) < len(lanes) else tended + _TEND_EVERY
+            yield min(look, *(ends for ends, _ in busy.values())) - agent.now
+
+    def _login(self, job: Job, step: Step) -> Callable[[], AbstractContextManager[None]]:
+        """A T-SQL step runs as the owner, and any other as its proxy; a sysadmin's run as the service."""
+        backend = self._guard.store.backend
+        if not isinstance(backend, Sqlite) or (job.owner_is_sysadmin and not step.proxy):
+            return nullcontext
+        if step.subsystem != "TSQL" and not step.proxy:
+            raise JobguardError(f"Non-sysadmins may not run {step.subsystem} steps without a proxy.")
+        proxy = backend.session.value("SELECT target FROM access WHERE kind = 'proxy' AND holder = ?", step.proxy)
+        return lambda: backend.session.logged_in(proxy or job.owner or "")

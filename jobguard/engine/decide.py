@@ -1,0 +1,195 @@
+"""`decide`: from a snapshot and policies to a decision, with no I/O and no clock."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+
+from jobguard.engine import merge
+from jobguard.engine.facts import Facts, Record, moment
+from jobguard.engine.ledger import CaughtUp, catch_up
+from jobguard.engine.opinions import Selected, Selection, ask
+from jobguard.engine.overrides import as_configured
+from jobguard.engine.workload import QueuePolicy
+from jobguard.model import header
+from jobguard.model.decision import PAUSE, Decision, Notice, Opinion, Verdict
+from jobguard.model.effects import Claim, Mute, Notify, Remember, Skip
+from jobguard.model.run import Run
+from jobguard.model.snapshot import Enrolment, QueueDepth, Snapshot
+from jobguard.model.state import FAILURES_KEPT, PolicyCopy, State
+from jobguard.model.times import show
+
+
+class Hearing:
+    """The facts about one job, ready to be put to its policies at any time."""
+
+    def __init__(self, snapshot: Snapshot, caught: CaughtUp) -> None:
+        self.snapshot, self.caught = snapshot, caught
+        self.enrolment = snapshot.enrolment or Enrolment()
+        self.job = as_configured(snapshot)
+        self.queue = _queue_once_settled(snapshot, caught.finished)
+        self._record = Record.of(caught.state)
+
+    def facts(self, selected: Selected, now: datetime, *, starting: bool) -> Facts:
+        return Facts(
+            job=self.job,
+            now=now,
+            zone=self.snapshot.server.zone,
+            starting=starting,
+            has_header=self.enrolment.header,
+            run_once=self.enrolment.run_once,
+            record=self._record,
+            finished=tuple(self.caught.finished),
+            resumed=self.enrolment.resumed,
+            queue=self.queue,
+            since=moment(selected.copy.since) or now,
+            memory=dict(self.caught.state.memory.get(selected.memory_key, ())),
+            gathered=selected.gathered,
+        )
+
+    def opinions(self, policies: Sequence[Selected], now: datetime, *, starting: bool) -> list[Opinion]:
+        """One opinion for each policy, in order, and then one for a pause in force."""
+        opinions = [ask(each, self.facts(each, now, starting=starting)) for each in policies]
+        until = self.enrolment.paused_until
+        if until and now < until:
+            opinions.append(Opinion(PAUSE, True, (Skip(self.enrolment.pause_reason or "paused", until),)))
+        return opinions
+
+
+def decide(snapshot: Snapshot, selection: Selection, now: datetime, *, starting: bool = True) -> Decision:
+    """Judge a start at `now`; or, if none is `starting`, find what a sweep should do at `now`."""
+    caught = catch_up(snapshot, now if starting else None)
+    hearing = Hearing(snapshot, caught)
+    state, enrolment, job, policies = caught.state, hearing.enrolment, snapshot.job, selection.policies
+    opinions = hearing.opinions(policies, now, starting=starting)
+    verdict = merge.verdict_of(opinions, enrolment.run_once)
+    asked = [
+        (selected, effect)
+        for selected, opinion in zip(policies, opinions, strict=False)
+        if opinion.enforced
+        for effect in opinion.effects
+    ]
+
+    rewired = header.rewired(job, enrolment.start_step) if enrolment.header and job.steps else None
+    rewired = rewired and f"The steps were rewired: {rewired}. Run `jobguard attach` on the job again."
+    if rewired and verdict.action == "run" and not header.leads_to_work(job):
+        verdict = Verdict("error", rewired)
+
+    notify = notify_of(policies)
+    faults = [f"Policy '{each.policy}': {each.fault}" for each in opinions if each.fault]
+    troubles = [Notice("policy_error", text, notify, shared=True) for text in (*selection.problems, *faults)]
+    troubles += [Notice("rewired", rewired, notify)] if rewired else []
+    notices = [notice for notice in troubles if notice.text not in state.problems + state.sweep_problems]
+    notices += [_missed_alert(run, snapshot, notify) for run in caught.missed]
+    notices += [merge.notice_from(by, each.kind, each.text) for by, each in asked if isinstance(each, Notify)]
+
+    held = verdict.action == "skip" and not enrolment.run_once
+    managed = any(each.enforced and (not each.policy or isinstance(each.policy, QueuePolicy)) for each in policies)
+    changes = [
+        *merge.route_changes(job, enrolment, merge.on_error_of(enrolment.on_error, opinions)),
+        *merge.queue_changes(job, hearing.queue, asked, managed),
+        *merge.setting_changes(
+            snapshot._replace(queue=hearing.queue), hearing.job, asked, starting=starting, held=held
+        ),
+    ]
+
+    warnings = [notice.text for notice in troubles]
+    state.muted_from = min((each.after for _, each in asked if isinstance(each, Mute)), default=None)
+    state.observed = "; ".join(_observations(opinions, starting)) or None
+    del state.failures[:-FAILURES_KEPT]
+    _remember(state, policies, opinions)
+    if starting:
+        state.waived = [each.policy for each in opinions if each.skip] if enrolment.run_once else None
+        state.problems = warnings
+        state.sweep_problems = [each for each in state.sweep_problems if each in warnings]
+    else:
+        state.sweep_problems = warnings
+    copies = copies_of(policies, opinions, now)
+    runs = starting and verdict.action == "run"
+    return Decision(
+        job_id=job.job_id,
+        version=enrolment.version,
+        verdict=verdict,
+        start=now.astimezone(snapshot.server.zone) if starting else None,
+        state=state,
+        history_seen=caught.history_seen,
+        policies=None if copies == enrolment.policies else copies,
+        notify=notify,
+        finished=tuple(caught.finished),
+        notices=tuple(notices),
+        changes=tuple(changes),
+        claims=tuple(each for _, each in asked if runs and isinstance(each, Claim)),
+        opinions=tuple(opinions),
+        warnings=tuple(warnings),
+    )
+
+
+def notify_of(policies: Sequence[Selected]) -> str | None:
+    """Who hears of faults that belong to no one policy."""
+    return next(filter(None, (each.policy.notify for each in policies if each.enforced and each.policy)), None)
+
+
+def copies_of(
+    policies: Sequence[Selected], opinions: Sequence[Opinion], now: datetime | None
+) -> tuple[PolicyCopy, ...]:
+    """The last good copy to store. A policy that has not selected the job before does so from `now`."""
+    since = now.timestamp() if now else None
+    return tuple(
+        selected.copy._replace(since=selected.copy.since or since, forbids=opinion.forbids)
+        for selected, opinion in zip(policies, opinions, strict=False)
+    )
+
+
+def _queue_once_settled(snapshot: Snapshot, finished: Sequence[Run]) -> QueueDepth | None:
+    """The queue as it will be when the finished runs have settled the requests that they claimed."""
+    queue = snapshot.queue
+    for claimed in snapshot.claimed:
+        run = next((run for run in finished if run.run_id == claimed.run_id), None)
+        if queue is None or run is None:
+            continue
+        if run.result == "succeeded" or claimed.retry_seconds is None:
+            queue = queue._replace(open=queue.open - claimed.requests)
+        elif run.ended + timedelta(seconds=claimed.retry_seconds) <= snapshot.server.now:
+            queue = queue._replace(due=queue.due + claimed.requests)
+    return queue
+
+
+def _missed_alert(run: Run, snapshot: Snapshot, notify: str | None) -> Notice:
+    started = show(run.started, snapshot.server.zone)
+    return Notice("missed_alert", f"The run that started at {started} failed while alerts were still off.", notify)
+
+
+def _remember(state: State, policies: Sequence[Selected], opinions: Sequence[Opinion]) -> None:
+    """Keep the memory of each policy that still selects the job."""
+    memory = {}
+    for selected, opinion in zip(policies, opinions, strict=False):
+        kept = state.memory.get(selected.memory_key)
+        for effect in opinion.effects:
+            if isinstance(effect, Remember):
+                kept = dict(effect.memory)
+        if kept:
+            memory[selected.memory_key] = kept
+    state.memory = memory
+
+
+def _observations(opinions: Sequence[Opinion], starting: bool) -> Iterator[str]:
+    for opinion in opinions:
+        if not opinion.enforced:
+            shown = [each for each in opinion.effects if starting or not isinstance(each, Skip)]
+            if words := ", ".join(filter(None, map(describe_effect, shown))):
+                yield f"'{opinion.policy}' would {words}"
+
+
+def describe_effect(effect: object) -> str | None:
+    """An effect as a verb phrase; None for one that a person has no need to see."""
+    if isinstance(effect, Skip):
+        return f"skip ({effect.reason})"
+    if isinstance(effect, Notify):
+        return f"send {effect.kind}"
+    return {
+        "Mute": "mute alerts",
+        "Disable": "disable the job",
+        "Delete": "delete the job",
+        "MoveSchedule": "move a schedule",
+        "SwitchSchedule": "switch a schedule",
+        "Sleep": "switch the schedule off",
+        "Claim": "claim requests",
+    }.get(type(effect).__name__)

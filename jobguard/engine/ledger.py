@@ -1,0 +1,123 @@
+"""Brings a job's record up to date with the runs that ended since the last decision."""
+
+import json
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from jobguard.model.header import CHECK, VERDICT
+from jobguard.model.run import AGENT_CANCELLED, AGENT_FAILED, AGENT_SUCCEEDED, OpenRun, Outcome, Result, Run
+from jobguard.model.snapshot import EMAIL, ENABLED, PAGE, Enrolment, Snapshot
+from jobguard.model.state import State
+from jobguard.model.times import from_msdb, past_instant, seconds_of
+
+# The start tokens and the history row are written by different parts of Agent.
+_SAME_START = timedelta(seconds=2)
+
+
+class CaughtUp(NamedTuple):
+    state: State
+    finished: list[Run]
+    missed: list[Run]
+    """Failures that nobody was told of because jobguard had the alerts off by mistake."""
+    history_seen: int
+
+
+def catch_up(snapshot: Snapshot, start: datetime | None = None) -> CaughtUp:
+    """`start` is the run now starting, which proves that every earlier one has ended."""
+    enrolment = snapshot.enrolment or Enrolment()
+    state = State(**json.loads(enrolment.state))
+    if snapshot.override(EMAIL) or snapshot.override(PAGE):
+        state.silenced_until = snapshot.server.now.timestamp()
+    enabled_again = snapshot.job.enabled and snapshot.override(ENABLED) is not None
+    waiting = list(snapshot.open_runs)
+    finished, missed = [], []
+    for outcome in _unseen(snapshot, state):
+        run = _finish(outcome, waiting, snapshot)
+        if enabled_again and run.started >= snapshot.job.modified and run.result != "skipped":
+            enabled_again = False
+            reset_streak(state)
+        if outcome.status == AGENT_FAILED and _alert_was_lost(run, state):
+            missed.append(run)
+        count_run(state, run)
+        finished.append(run)
+    if enabled_again:
+        reset_streak(state)
+    latest = start or (finished[-1].started if finished else None)
+    if latest and snapshot.job.running_since:
+        latest = min(latest, snapshot.job.running_since - _SAME_START)
+    finished += [_lost(row) for row in waiting if latest and row.started < latest]
+    seen = snapshot.history[-1].instance_id if snapshot.history else enrolment.history_seen
+    return CaughtUp(state, finished, missed, seen)
+
+
+def count_run(state: State, run: Run) -> None:
+    if run.result == "succeeded":
+        reset_streak(state)
+        state.last_success = run.ended.timestamp()
+    elif run.result == "failed":
+        state.streak += 1
+        state.failures.append(run.ended.timestamp())
+
+
+def reset_streak(state: State) -> None:
+    state.streak_id += bool(state.streak)
+    state.streak = 0
+
+
+def _unseen(snapshot: Snapshot, state: State) -> list[Outcome]:
+    """History, then the latest outcome if history has lost it. Each run is given once."""
+    outcomes = list(snapshot.history)
+    keys = [[outcome.run_date, outcome.run_time] for outcome in outcomes]
+    counted = [*keys, state.read_last, state.last_outcome]
+    if keys:
+        if keys[0] == state.read_early:
+            del outcomes[0]
+        state.read_early, state.read_last = None, keys[-1]
+    if last := snapshot.last_outcome:
+        state.last_outcome = [last.run_date, last.run_time]
+        if state.last_outcome not in counted:
+            state.read_early = state.last_outcome
+            outcomes.append(last)
+    return outcomes
+
+
+def _finish(outcome: Outcome, waiting: list[OpenRun], snapshot: Snapshot) -> Run:
+    """Join an outcome to its ledger row, which is taken out of `waiting`."""
+    reading = from_msdb(outcome.run_date, outcome.run_time)
+    length = timedelta(seconds=seconds_of(outcome.duration))
+
+    def apart(row: OpenRun) -> timedelta:
+        return abs(from_msdb(row.run_date, row.run_time) - reading)
+
+    row = min(waiting, key=apart, default=None)
+    if row is None or apart(row) > _SAME_START:
+        started = past_instant(reading, snapshot.server.zone, snapshot.server.now - length)
+        return Run(started, started + length, _result(outcome, worked=True), outcome.alerted)
+    waiting.remove(row)
+    return Run(row.started, row.started + length, _result(outcome, row.worked), outcome.alerted, row.run_id)
+
+
+def _result(outcome: Outcome, worked: bool | None) -> Result:
+    if outcome.status == AGENT_CANCELLED:
+        return "cancelled"
+    if outcome.last_step is not None:
+        worked = outcome.last_step not in (CHECK, VERDICT)
+    if worked is None or outcome.status not in (AGENT_FAILED, AGENT_SUCCEEDED):
+        return "unknown"
+    if outcome.status == AGENT_SUCCEEDED:
+        return "succeeded" if worked else "skipped"
+    return "failed" if worked else "guard_error"
+
+
+def _lost(row: OpenRun) -> Run:
+    result: Result = "unknown"
+    if row.worked is False:
+        result = "skipped" if row.verdict == "skip" else "guard_error"
+    return Run(row.started, row.started, result, run_id=row.run_id)
+
+
+def _alert_was_lost(run: Run, state: State) -> bool:
+    """Agent may keep the settings that it read as a run began, so an unknown alert counts as lost."""
+    silenced = state.silenced_until is not None and run.started.timestamp() <= state.silenced_until
+    meant = state.muted_from is not None and state.streak >= state.muted_from
+    return silenced and not meant and not run.alerted

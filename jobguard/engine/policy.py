@@ -1,0 +1,50 @@
+"""The base class of policies."""
+
+from collections.abc import Iterable
+from datetime import datetime, tzinfo
+from typing import Any, ClassVar, Literal
+
+from jobguard.engine.facts import Facts, Outside
+from jobguard.engine.settings import Many, Name, Settings
+from jobguard.model.effects import Effect
+from jobguard.model.job import Job
+
+
+class Policy(Settings):
+    """Settings, and a pure method from facts to effects. One instance serves many jobs."""
+
+    needs_header: ClassVar[bool] = True
+    """False if the sweep alone can enforce the policy, as it must for a job attached with no header."""
+
+    jobs: Many[Name] = ()
+    """Job names; `*` and `?` are wildcards."""
+    categories: Many[Name] = ()
+    """Job categories. With `jobs`, both must match; one of the two is required."""
+    exclude: Many[Name] = ()
+    """Job names to leave out."""
+    mode: Literal["enforce", "observe", "off"] = "enforce"
+    """`observe` records what would happen and changes nothing."""
+    notify: Name | None = None
+    """The operator who gets this policy's notices."""
+    notifier: Name | None = None
+    """A `[notifier.NAME]` that gets them as well."""
+
+    def decide(self, facts: Facts) -> Iterable[Effect]:
+        """What should be so, given these facts. It does no I/O and reads no clock."""
+        raise NotImplementedError("a policy needs a decide method")
+
+    def gather(self, job: Job, outside: Outside) -> Any:
+        """Fetch outside facts, within a time limit. The result becomes `facts.gathered`."""
+        return None
+
+    def forbids(self, facts: Facts) -> bool:
+        """True if running unchecked could do harm, so that a broken guard should fail the job."""
+        return False
+
+    def evidence(self, facts: Facts) -> str:
+        """One sentence for `explain` on the facts that matter to this policy."""
+        return ""
+
+    def open_times(self, start: datetime, end: datetime, zone: tzinfo) -> Iterable[tuple[datetime, datetime]] | None:
+        """For `report`: the stretches in which the policy lets work start. None if time plays no part."""
+        return None

@@ -1,0 +1,1 @@
+"""The use cases: check, sweep, attach, explain and the rest."""

@@ -1,0 +1,117 @@
+"""The least grants that let a job's header and drain do their part, and which of them are missing."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from jobguard.model.errors import JobguardError
+from jobguard.model.header import CHECK
+from jobguard.model.job import Job
+from jobguard.store.backend import Access
+
+_MAIL, _RUNNER = "DatabaseMailUserRole", "jobguard_runner"
+
+
+class Rights:
+    """Who may do what on a server. `add` counts a grant as made, so that later plans respect it."""
+
+    def __init__(self, facts: Iterable[Access]) -> None:
+        self._targets: dict[tuple[str, str], dict[str, str]] = {}
+        self.add(facts)
+
+    def add(self, facts: Iterable[Access]) -> None:
+        for kind, holder, target in facts:
+            self._targets.setdefault((kind, holder.lower()), {})[target.lower()] = target
+
+    def of(self, kind: str, holder: str) -> list[str]:
+        return list(self._targets.get((kind, holder.lower()), {}).values())
+
+    def missing_for_job(self, job: Job, proxy: str | None, *, reads_replica: bool = False) -> list[Access]:
+        """Raises where no safe grant would do."""
+        if job.owner is None:
+            raise JobguardError("Its owner is no longer a login. Give the job another owner.")
+        if job.owner_is_sysadmin and proxy is None:
+            return []
+        if proxy is None:
+            raise JobguardError(
+                f"Its owner {job.owner} is not a sysadmin, so Agent runs a CmdExec step only through a proxy. "
+                "Create one, and name it with --proxy."
+            )
+        return self._missing(self._for_job(job, job.owner, proxy, reads_replica))
+
+    def missing_for_submitter(self, login: str, methods: Sequence[str]) -> list[Access]:
+        allowed = [Access("submitter", login, method) for method in methods]
+        return self._missing([*self._member(login, "jobguard_submitter"), *allowed])
+
+    def missing_for_reader(self, login: str) -> list[Access]:
+        return self._missing(self._member(login, "jobguard_reader"))
+
+    def as_users(self, grants: Iterable[Access]) -> list[Access]:
+        """A role is granted to a login's user in msdb, which may have another name."""
+        return [
+            each._replace(holder=next(iter(self.of("user", each.holder)), each.holder)) if each.kind == "role" else each
+            for each in grants
+        ]
+
+    def _for_job(self, job: Job, owner: str, proxy: str, reads_replica: bool) -> Iterator[Access]:
+        login = next(iter(self.of("proxy", proxy)), None)
+        if not login:
+            raise JobguardError(
+                f"There is no enabled proxy '{proxy}' with a Windows account. Create it in Agent first."
+            )
+        yield Access("cmdexec", proxy, "CmdExec")
+        if not job.owner_is_sysadmin:
+            yield Access("proxy_user", owner, proxy)
+            yield from self._member(owner, "SQLAgentUserRole", _RUNNER, _MAIL)
+        if self.of("sysadmin", login):
+            return
+        if login.lower() != owner.lower():
+            if job.owner_is_sysadmin:
+                raise JobguardError(
+                    f"The proxy would have to impersonate {owner}, a sysadmin, and so become one. "
+                    "Give the job an owner that is not a sysadmin, or leave out --proxy."
+                )
+            if others := [each for each in self.of("impersonate", login) if each.lower() != owner.lower()]:
+                raise JobguardError(
+                    f"The proxy's login {login} acts for {others[0]} already, and each owner could become the "
+                    f"other through it. Give {owner} a proxy of its own."
+                )
+            yield from self._member(login, _RUNNER, _MAIL)
+            yield Access("impersonate", login, owner)
+        if reads_replica:
+            yield Access("server_state", login, login)
+
+    def _member(self, login: str, *roles: str) -> Iterator[Access]:
+        if self.of("sysadmin", login):
+            return
+        if not self.of("login", login) and "\\" not in login:
+            raise JobguardError(f"There is no login '{login}'. Create it first.")
+        yield Access("login", login, login)
+        if not self.of("user", login):
+            yield Access("user", login, login)
+        yield from (Access("role", login, role) for role in roles)
+
+    def _missing(self, wanted: Iterable[Access]) -> list[Access]:
+        return [
+            each
+            for each in dict.fromkeys(wanted)
+            if each.target.lower() not in self._targets.get((each.kind, each.holder.lower()), ())
+        ]
+
+
+def proxy_of(job: Job, named: str | None = None) -> str | None:
+    """The proxy that was named, else the one that the job's header has."""
+    check = job.step(CHECK)
+    return named or (check.proxy if check else None)
+
+
+def lack(grant: Access) -> str:
+    """What is wrong while a grant is missing."""
+    return {
+        "login": "{0} has no login",
+        "user": "{0} has no user in msdb",
+        "role": "{0} is not in the role {1}",
+        "impersonate": "{0} may not impersonate the owner {1}",
+        "server_state": "{0} lacks VIEW SERVER STATE",
+        "cmdexec": "the proxy {0} may not run CmdExec steps",
+        "proxy_user": "the owner {0} may not use the proxy {1}",
+        "submitter": "{0} may not submit to {1}",
+    }[grant.kind].format(grant.holder, grant.target)

@@ -1,0 +1,49 @@
+"""Pausing, resuming, running once and detaching, for a selection of jobs."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from jobguard.config.selector import Selector
+from jobguard.guard.attach import chosen
+from jobguard.guard.status import status_of
+from jobguard.model.errors import JobguardError, UnreachableError
+from jobguard.model.header import OURS
+from jobguard.model.snapshot import Server, Snapshot
+from jobguard.store.store import Action, Store
+
+
+class Outcome(NamedTuple):
+    job: str
+    done: bool
+    note: str | None = None
+
+
+def subjects(store: Store, selector: Selector, action: Action) -> tuple[Server, list[Snapshot]]:
+    """The selected jobs that are attached. Naming one that is not is an error, except to detach it."""
+    server, snapshots = store.snapshots(every_job=True)
+    snapshots = chosen(snapshots, selector)
+    if action == "detach":
+        return server, [s for s in snapshots if s.enrolment or any(step.name in OURS for step in s.job.steps)]
+    for each in snapshots:
+        if each.enrolment is None and selector.names(each.job):
+            raise JobguardError(f"The job '{each.job.name}' is not attached. Run `jobguard attach` on it.")
+    if not (attached := [each for each in snapshots if each.enrolment]):
+        raise JobguardError("None of those jobs is attached. Run `jobguard attach` on them.")
+    return server, attached
+
+
+def act(store: Store, snapshot: Snapshot, action: Action, reason: str | None, until: datetime | None = None) -> Outcome:
+    name = snapshot.job.name
+    try:
+        store.control(action, name, reason, until)
+    except UnreachableError:
+        raise
+    except JobguardError as error:
+        return Outcome(name, False, str(error))
+    if action == "pause" and (status := status_of(snapshot)).guard_broken_since and status.on_error == "run":
+        return Outcome(
+            name, True, f"The guard of '{name}' is broken, so it runs in spite of the pause. Disable it to stop it."
+        )
+    if action in ("resume", "run_once") and not snapshot.job.enabled:
+        return Outcome(name, True, f"'{name}' is disabled, so no schedule starts it. Enable it, or start it by hand.")
+    return Outcome(name, True)

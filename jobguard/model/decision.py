@@ -1,0 +1,76 @@
+"""The result of `decide`: a verdict, and everything to write."""
+
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from jobguard.model.effects import Claim, Effect, Skip
+from jobguard.model.job import Pair
+from jobguard.model.run import Run
+from jobguard.model.state import PolicyCopy, State
+
+PAUSE = "(pause)"
+NO_OBJECTION = "no policy objects"
+
+
+class Opinion(NamedTuple):
+    """What one policy said."""
+
+    policy: str
+    enforced: bool
+    effects: tuple[Effect, ...] = ()
+    forbids: bool = False
+    fault: str | None = None
+
+    @property
+    def skip(self) -> Skip | None:
+        return next((effect for effect in self.effects if isinstance(effect, Skip)), None)
+
+
+class Verdict(NamedTuple):
+    action: Literal["run", "skip", "error"]
+    reason: str = ""
+    policy: str | None = None
+    until: datetime | None = None
+
+
+class Notice(NamedTuple):
+    kind: str
+    text: str
+    recipient: str | None = None
+    """An operator; None leaves the choice to the store."""
+    notifier: str | None = None
+    shared: bool = False
+    """True if other jobs may say the same, and once a day is enough for all of them."""
+
+
+class Change(NamedTuple):
+    """One step of acting. The store applies each in a transaction of its own."""
+
+    op: Literal["override", "restore", "route", "delete", "sleep", "wake"]
+    setting: str = ""
+    target: int = 0
+    expect: Pair = (0, 0)
+    """The value that the decision saw. If the setting has another by now, the change is dropped."""
+    value: Pair = (0, 0)
+    policy: str | None = None
+    notice: Notice | None = None
+    """Written only if the change is made."""
+
+
+class Decision(NamedTuple):
+    job_id: str
+    version: int
+    verdict: Verdict
+    start: datetime | None
+    """The start being judged, on the server's clock; None in a sweep."""
+    state: State
+    history_seen: int
+    policies: tuple[PolicyCopy, ...] | None
+    """The new last good copy, if it changed."""
+    notify: str | None
+    finished: tuple[Run, ...]
+    notices: tuple[Notice, ...]
+    changes: tuple[Change, ...]
+    claims: tuple[Claim, ...]
+    opinions: tuple[Opinion, ...]
+    warnings: tuple[str, ...]

@@ -1,0 +1,82 @@
+"""The steps that jobguard puts in front of a job, and how they must be wired."""
+
+from collections.abc import Sequence
+
+from jobguard.model.job import GO_TO, QUIT_FAILURE, QUIT_SUCCESS, Job, Pair, Step
+
+CHECK, VERDICT, DRAIN = "jobguard check", "jobguard verdict", "jobguard drain"
+OURS = (CHECK, VERDICT, DRAIN)
+EXIT_SKIP = 10
+ROUTE_COLUMNS = ("on_success_action", "on_success_step_id", "on_fail_action", "on_fail_step_id")
+
+
+def own_steps(steps: Sequence[Step]) -> list[Step]:
+    """The steps and routes that a job has once jobguard's steps are gone."""
+    ours = [step.step_id for step in steps if step.name in OURS]
+
+    def number(step_id: int) -> int:
+        return step_id - sum(each < step_id for each in ours)
+
+    def route(step: Step, old: Pair, otherwise: int) -> Pair:
+        # A jump to one of ours lands on the step after it, which can be the step that jumps.
+        new = old[0], number(old[1])
+        return (otherwise, 0) if new == (GO_TO, number(step.step_id)) else new
+
+    return [
+        step._replace(
+            step_id=number(step.step_id),
+            on_success=route(step, step.on_success, QUIT_SUCCESS),
+            on_fail=route(step, step.on_fail, QUIT_FAILURE),
+        )
+        for step in steps
+        if step.name not in OURS
+    ]
+
+
+def own_start(steps: Sequence[Step], start_step: int, recorded: int | None) -> int:
+    """The start step that a job has once jobguard's steps are gone.
+
+    That is the one a person chose since `attach`, else the one recorded then, else (for a job scripted
+    from another server) the one that the header leads to.
+    """
+    ours = {step.step_id: step for step in steps if step.name in OURS}
+    if start_step in ours and recorded:
+        return max(1, min(recorded, len(steps) - len(ours)))
+    for _ in ours:
+        if step := ours.get(start_step):
+            start_step = step.target(step.on_success) or 1
+    return max(1, start_step - sum(each < start_step for each in ours))
+
+
+def error_route(on_error: str, check: Step) -> Pair:
+    """Where the verdict step goes when it finds no skip."""
+    target = check.target(check.on_success)
+    return (GO_TO, target) if on_error == "run" and target else (QUIT_FAILURE, 0)
+
+
+def leads_to_work(job: Job) -> bool:
+    """False when a successful check would end the run with nothing done."""
+    check = job.step(CHECK)
+    work = {step.step_id for step in job.steps if step.name not in (CHECK, VERDICT)}
+    return check is None or check.target(check.on_success) in work
+
+
+def rewired(job: Job, recorded_start: int) -> str | None:
+    """What differs from the wiring that `attach` left, if anything."""
+    check, verdict, drain = job.step(CHECK), job.step(VERDICT), job.step(DRAIN)
+    if check is None or verdict is None:
+        return f"the step '{VERDICT if check else CHECK}' is missing"
+    if job.start_step != check.step_id:
+        return f"the job starts at step {job.start_step}, past '{CHECK}'"
+    if check.target(check.on_fail) != verdict.step_id or verdict.on_success[0] != QUIT_SUCCESS:
+        return f"a skip no longer ends at '{VERDICT}'"
+    own = [step.step_id for step in job.steps if step.name not in OURS]
+    start = own[min(recorded_start, len(own)) - 1] if own else None
+    first = drain.step_id if drain else start
+    if first is None or check.target(check.on_success) != first:
+        return f"'{CHECK}' no longer leads to the job's own start step"
+    if drain and drain.target(drain.on_success) != start:
+        return f"'{DRAIN}' no longer leads to the job's own start step"
+    if verdict.on_fail[0] != QUIT_FAILURE and verdict.target(verdict.on_fail) != first:
+        return f"after an error, '{VERDICT}' neither fails the job nor starts its work"
+    return None

@@ -1,0 +1,69 @@
+"""An Agent job, as far as policies and the header need to know it."""
+
+from datetime import datetime, tzinfo
+from typing import NamedTuple
+
+from jobguard.model.schedule import Schedule
+
+QUIT_SUCCESS, QUIT_FAILURE, NEXT_STEP, GO_TO = 1, 2, 3, 4
+NEVER, ON_SUCCESS, ON_FAILURE, ALWAYS = 0, 1, 2, 3
+SWEEP_JOB, SELF_TEST_JOB = "jobguard sweep", "jobguard self-test"
+
+Pair = tuple[int, int]
+
+
+class Step(NamedTuple):
+    """A step's place in the flow. Each route is an action and the step that `GO_TO` goes to."""
+
+    step_id: int
+    name: str
+    subsystem: str = "TSQL"
+    on_success: Pair = (QUIT_SUCCESS, 0)
+    on_fail: Pair = (QUIT_FAILURE, 0)
+    command: str | None = None
+    """Read for jobguard's own steps alone."""
+    proxy: str | None = None
+
+    def target(self, route: Pair) -> int | None:
+        """The step that a route leads to; None if it quits."""
+        return {NEXT_STEP: self.step_id + 1, GO_TO: route[1]}.get(route[0])
+
+
+class Alert(NamedTuple):
+    """When Agent tells an operator about a run."""
+
+    level: int = NEVER
+    operator_id: int = 0
+
+
+class Job(NamedTuple):
+    job_id: str
+    name: str
+    created: datetime
+    modified: datetime
+    category: str = ""
+    enabled: bool = True
+    owner: str | None = None
+    owner_is_sysadmin: bool = True
+    operator: str | None = None
+    email: Alert = Alert()
+    page: Alert = Alert()
+    delete_level: int = NEVER
+    start_step: int = 1
+    steps: tuple[Step, ...] = ()
+    schedules: tuple[Schedule, ...] = ()
+    running_since: datetime | None = None
+    maintenance_plan: bool = False
+    multi_server: bool = False
+
+    @property
+    def alerts_on_failure(self) -> bool:
+        return bool((self.email.level | self.page.level) & ON_FAILURE)
+
+    def next_start(self, earliest: datetime, zone: tzinfo) -> datetime | None:
+        """When an enabled schedule next starts the job, whether or not the job is enabled."""
+        starts = (each.next_start(earliest, zone) for each in self.schedules if each.enabled)
+        return min(filter(None, starts), default=None)
+
+    def step(self, name: str) -> Step | None:
+        return next((step for step in self.steps if step.name == name), None)

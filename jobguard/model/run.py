@@ -1,0 +1,51 @@
+"""Runs: as Agent reports them, as the ledger holds them, and as policies see them."""
+
+from datetime import datetime, tzinfo
+from typing import Literal, NamedTuple
+
+from jobguard.model.times import hhmmss_of, to_msdb, wall
+
+Result = Literal["succeeded", "failed", "cancelled", "skipped", "guard_error", "unknown"]
+AGENT_FAILED, AGENT_SUCCEEDED, AGENT_CANCELLED = 0, 1, 3
+
+
+class Outcome(NamedTuple):
+    """The end of a run, from `sysjobhistory` or from `sysjobservers`."""
+
+    run_date: int
+    run_time: int
+    status: int
+    duration: int
+    instance_id: int = 0
+    alerted: bool | None = None
+    last_step: str | None = None
+    """The name of the step that ran last, while history still has it."""
+
+
+class OpenRun(NamedTuple):
+    """A ledger row that still waits for its outcome."""
+
+    run_id: int
+    started: datetime
+    run_date: int
+    run_time: int
+    verdict: str
+    worked: bool | None
+    """Whether the header let the work start; None for a skip that the verdict step has not consumed."""
+
+
+class Run(NamedTuple):
+    """A finished run. `succeeded` and `failed` mean that the job's own work ran."""
+
+    started: datetime
+    ended: datetime
+    result: Result
+    alerted: bool | None = None
+    run_id: int | None = None
+
+
+def outcome_of(run: Run, zone: tzinfo) -> Outcome:
+    """The history row of work that succeeded or failed."""
+    status = AGENT_SUCCEEDED if run.result == "succeeded" else AGENT_FAILED
+    duration = hhmmss_of(int((run.ended - run.started).total_seconds()))
+    return Outcome(*to_msdb(wall(run.started, zone)), status, duration, alerted=True)

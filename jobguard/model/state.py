@@ -1,0 +1,46 @@
+"""What jobguard remembers about a job between decisions. Stored as JSON, with times as Unix seconds."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+FAILURES_KEPT = 100
+
+
+@dataclass
+class State:
+    streak: int = 0
+    streak_id: int = 0
+    """Changes whenever the streak is reset."""
+    last_success: float | None = None
+    failures: list[float] = field(default_factory=list)
+    """When the latest failures ended, oldest first."""
+    last_outcome: list[int] | None = None
+    """The date and time last seen in `sysjobservers`."""
+    read_early: list[int] | None = None
+    """A run counted from `sysjobservers` before its history row could be seen."""
+    read_last: list[int] | None = None
+    """The last run counted from history, which `sysjobservers` may not show yet."""
+    silenced_until: float | None = None
+    """When alerts were last seen switched off by jobguard."""
+    muted_from: int | None = None
+    """The streak from which a failure is meant to go unalerted."""
+    memory: dict[str, dict[str, Any]] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+    """Faults that the latest check found, and that a notice has told of."""
+    sweep_problems: list[str] = field(default_factory=list)
+    """The same for the latest sweep, which may be able to read other files than a check can."""
+    waived: list[str] | None = None
+    """The skips that `run-once` let the latest start past; None if it was an ordinary start."""
+    observed: str | None = None
+
+
+class PolicyCopy(NamedTuple):
+    """The last good form of a policy that selects a job."""
+
+    name: str
+    source: str
+    definition: dict[str, Any]
+    since: float | None
+    """When the policy, in this form, first selected the job."""
+    forbids: bool = False
+    """Whether it made `on_error` fail, for the day that its plugin cannot be asked."""

@@ -1,0 +1,1 @@
+"""On-demand jobs: the drain controller and the ways it launches work."""

@@ -1,0 +1,81 @@
+"""One attempt at one request: what a workload is given, and how it is stopped."""
+
+import json
+import time
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from jobguard.engine.isolation import within
+from jobguard.engine.workload import WorkFailedError, Workload
+from jobguard.model.durations import format_duration
+from jobguard.model.errors import describe
+from jobguard.store.backend import Backend
+from jobguard.store.queue import Lease, Result
+
+_ROWS_KEPT = 1000
+_GRACE_SECONDS = 5
+
+
+class Attempt:
+    """The `Work` that a workload sees. `abort` may be called from another thread."""
+
+    def __init__(self, lease: Lease, workload: Workload, server: Callable[[], Backend]) -> None:
+        self.lease, self.request_id, self.attempt = lease, lease.request_id, lease.attempt
+        self.parameters: Mapping[str, Any] = {}
+        self._workload, self._server = workload, server
+        self._deadline = time.monotonic() + workload.timeout.total_seconds()
+        self._stop: Callable[[], None] | None = None
+        self._aborted: str | None = None
+
+    def run(self) -> Result:
+        try:
+            self.parameters = json.loads(self.lease.parameters)
+            work = partial(self._workload.run, self)
+            # The built-in workloads wait only in `run_process` and `run_sql`, which `abort` can end.
+            built_in = type(self._workload).__module__.startswith("jobguard.plugins.")
+            output = work() if built_in else within(self.seconds_left() + _GRACE_SECONDS, work)
+        except Exception as error:
+            text = str(error) if isinstance(error, WorkFailedError) else describe(error)
+            return Result(self.lease, False, f"{text}\n{self._aborted}" if self._aborted else text)
+        return Result(self.lease, True, str(output) if output else None)
+
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    def abort_if_late(self) -> None:
+        if self.seconds_left() <= 0:
+            self.abort(f"It timed out after {format_duration(self._workload.timeout)}.")
+
+    def abort(self, reason: str) -> None:
+        self._aborted = self._aborted or reason
+        if stop := self._stop:
+            stop()
+
+    def run_process(self, command: Sequence[str], environment: Mapping[str, str] | None = None) -> str:
+        from jobguard.ondemand.process import Process
+
+        self._require_alive()
+        identity = {"JOBGUARD_REQUEST_ID": str(self.request_id), "JOBGUARD_ATTEMPT": str(self.attempt)}
+        process = Process(command, {**identity, **(environment or {})})
+        self._stop = process.kill_tree
+        try:
+            code, output = process.wait()
+        finally:
+            self._stop = None
+        if code != 0:
+            raise WorkFailedError(f"{output}\nThe program ended with exit code {code}.".lstrip())
+        return output
+
+    def run_sql(self, sql: str, *parameters: object) -> list[dict[str, Any]]:
+        self._require_alive()
+        server = self._server()
+        self._stop = server.cancel
+        try:
+            return server.query(sql, *parameters, keep=_ROWS_KEPT)
+        finally:
+            self._stop = None
+
+    def _require_alive(self) -> None:
+        if self._aborted:
+            raise WorkFailedError("The attempt was stopped.")

@@ -1,0 +1,157 @@
+"""The drain controller: which request is next, and when to stop. It launches nothing and holds no thread."""
+
+import time
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from jobguard.engine.decide import Hearing
+from jobguard.engine.ledger import catch_up
+from jobguard.engine.workload import QueuePolicy, Workload
+from jobguard.guard.attach import queue_policy
+from jobguard.guard.guard import Guard
+from jobguard.model.decision import PAUSE
+from jobguard.model.errors import JobguardError
+from jobguard.model.snapshot import Snapshot
+from jobguard.store.queue import Ended, Lease, Queue, Result, Terms
+
+LEASE_SECONDS = 60
+
+
+class Drained(NamedTuple):
+    done: int
+    ended: list[Ended]
+    """Attempts that did not succeed. Those whose status is `failed` have no attempt left."""
+    left: dict[str, int]
+    """Open requests by method."""
+    stopped: str | None
+    """Why the drain stopped taking requests, if it was not for want of them."""
+    faults: list[str]
+
+    @property
+    def ok(self) -> bool:
+        return not self.faults and not any(each.status == "failed" for each in self.ended)
+
+
+class Drain:
+    """`take` may be called from several threads, each with a queue of its own."""
+
+    def __init__(
+        self,
+        guard: Guard,
+        snapshot: Snapshot,
+        lease_seconds: int = LEASE_SECONDS,
+        clock: Callable[[], datetime] | None = None,
+    ) -> None:
+        self._guard, self._queue = guard, Queue(guard.store.backend)
+        self.job_id, self.lease_seconds = snapshot.job.job_id, lease_seconds
+        began = time.monotonic()
+        self._clock = clock or (lambda: snapshot.server.now + timedelta(seconds=time.monotonic() - began))
+        self._held: dict[int, Lease] = {}
+        self._done: list[int] = []
+        self._ended: list[Ended] = []
+        self._judged: tuple[datetime | None, str | None] = None, None
+        self._look(snapshot)
+        self._managed, self.methods = self._methods(snapshot)
+        # Whatever `run-once` let this run past does not stop its drain either.
+        hearing = self._view[0]
+        self._waived = (snapshot.job.running_since and hearing.caught.state.waived) or []
+        self._waived_pause = hearing.enrolment.paused_until if PAUSE in self._waived else None
+        self._terms = {
+            name: Terms(name, each.attempts, round(each.retry_after.total_seconds()), lease_seconds, self._waived_pause)
+            for name, each in self.methods.items()
+        }
+        self._renew()
+
+    @property
+    def lanes(self) -> list[str]:
+        """A method's name once for each of its workers."""
+        return [name for name, workload in self.methods.items() for _ in range(workload.workers)]
+
+    def take(self, queue: Queue, method: str | None, done: Result | None = None) -> Lease | None:
+        """Hand in a result, and claim the method's next request unless the job must stop."""
+        terms = self._terms[method] if method and not self.obstacle() else None
+        if terms is None and done is None:
+            return None
+        accepted, lease = queue.next(self.job_id, terms, done)
+        if done:
+            self._held.pop(done.lease.request_id, None)
+        if done and accepted and done.succeeded:
+            self._done.append(done.lease.request_id)
+        elif done and accepted:
+            status = "failed" if done.lease.last_attempt else "pending"
+            self._ended.append(Ended(done.lease.request_id, done.lease.method, status, done.output))
+        if lease:
+            self._held[lease.request_id] = lease
+        return lease
+
+    def tend(self) -> list[Lease]:
+        """Renew the leases and look at the job afresh. Returns the leases that were lost."""
+        lost = self._renew()
+        self._guard.forget()
+        self._look(self._guard.attached(job_id=self.job_id))
+        return lost
+
+    def obstacle(self) -> str | None:
+        """Why no new request may be taken now. Policies are asked at most once a second."""
+        now = self._clock().replace(microsecond=0)
+        if self._judged[0] != now:
+            self._judged = now, self._judge(now)
+        return self._judged[1]
+
+    def close(self) -> Drained:
+        self._renew()
+        left = self._queue.sleep(self.job_id) if self._managed else {}
+        known = {name.lower() for name in self.methods}
+        faults = [
+            f"Requests wait for the method '{name}', which the policy no longer has."
+            for name in left
+            if self.methods and name.lower() not in known
+        ]
+        stopped = self.obstacle() if self._managed else "no on_demand policy is enforced on the job"
+        return Drained(len(self._done), self._ended, left, stopped if left or not self._managed else None, faults)
+
+    def _renew(self) -> list[Lease]:
+        ended, lost = self._queue.renew(self.job_id, list(self._held.values()), self.lease_seconds)
+        self._ended += ended
+        return lost
+
+    def _look(self, snapshot: Snapshot) -> None:
+        self._view = Hearing(snapshot, catch_up(snapshot)), self._guard.gathered(snapshot)
+        self._judged = None, None
+
+    def _methods(self, snapshot: Snapshot) -> tuple[bool, dict[str, Workload]]:
+        selection = self._view[1]
+        policy = queue_policy(selection)
+        selected = next((each for each in selection.policies if policy and each.policy is policy), None)
+        troubles = [*selection.problems, *(each.fault for each in selection.policies if each.fault and not each.policy)]
+        if (selected and selected.stale) or (policy is None and troubles):
+            why = " ".join(troubles) or "Give --policies."
+            raise JobguardError(
+                f"The on_demand policy cannot be read, so nothing is launched and the requests wait. {why}"
+            )
+        if policy is None and (snapshot.queue is None or snapshot.queue.open):
+            raise JobguardError(f"No on_demand policy selects the job '{snapshot.job.name}'. Check --policies.")
+        if policy is None or policy.mode != "enforce":
+            return False, {}
+        if snapshot.queue is None:
+            raise JobguardError(f"The job '{snapshot.job.name}' has no queue yet. Run `jobguard attach` on it again.")
+        if not policy.drained:
+            raise JobguardError(
+                f"The job '{snapshot.job.name}' does its work in its own steps, so start the job instead."
+            )
+        return True, dict(policy.method)
+
+    def _judge(self, now: datetime) -> str | None:
+        hearing, selection = self._view
+        others = [each for each in selection.policies if each.enforced and not isinstance(each.policy, QueuePolicy)]
+        for opinion in hearing.opinions(others, now, starting=True):
+            skip = opinion.skip
+            waived = opinion.policy in self._waived
+            if opinion.policy == PAUSE:
+                waived = hearing.enrolment.paused_until == self._waived_pause
+            if skip and (skip.firm or not waived):
+                return f"{skip.reason} ({opinion.policy.strip('()')})"
+            if opinion.fault and opinion.forbids and hearing.enrolment.on_error != "run":
+                return opinion.fault
+        return None

@@ -1,0 +1,80 @@
+"""A workload's process: started with no shell, read in bounded memory, and ended with all its children."""
+
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from jobguard.engine.workload import WorkFailedError
+
+_TAIL_BYTES = 16_000
+_LINGER_SECONDS = 1.0
+
+if sys.platform == "win32":
+    from jobguard.ondemand.windows import ProcessTree
+else:
+    import signal
+
+    class ProcessTree:
+        """A process group, and whichever descendants have left it."""
+
+        flags = 0
+
+        def __init__(self, process: "subprocess.Popen[bytes]") -> None:
+            self._pid = process.pid
+
+        def kill(self) -> None:
+            import psutil
+
+            descendants = []
+            with suppress(psutil.Error):
+                descendants = psutil.Process(self._pid).children(recursive=True)
+            with suppress(OSError):
+                os.killpg(self._pid, signal.SIGKILL)
+            for each in descendants:
+                with suppress(psutil.Error):
+                    each.kill()
+
+        def release(self) -> None:
+            """The process has ended by itself; what it left running is its own affair."""
+
+
+class Process:
+    def __init__(self, command: Sequence[str], environment: Mapping[str, str]) -> None:
+        # The drain's own connection string may hold a password.
+        inherited = {name: value for name, value in os.environ.items() if name != "JOBGUARD_CONNECTION"}
+        try:
+            self._process = subprocess.Popen(
+                command,
+                bufsize=0,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                env={**inherited, **environment},
+                start_new_session=True,
+                creationflags=ProcessTree.flags,
+            )
+        except (OSError, ValueError) as error:
+            raise WorkFailedError(f"{command[0]} could not be started: {error}") from None
+        self._tree = ProcessTree(self._process)
+        self._tail = b""
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
+
+    def wait(self) -> tuple[int, str]:
+        """The exit code, and the end of the output. A child that keeps the pipe open is not waited for."""
+        code = self._process.wait()
+        self._tree.release()
+        self._reader.join(_LINGER_SECONDS)
+        return code, self._tail.decode(errors="replace").strip()
+
+    def kill_tree(self) -> None:
+        self._tree.kill()
+
+    def _read(self) -> None:
+        assert self._process.stdout
+        with self._process.stdout as pipe:
+            while chunk := pipe.read(1 << 16):
+                self._tail = (self._tail + chunk[-_TAIL_BYTES:])[-_TAIL_BYTES:]

@@ -1,0 +1,1 @@
+"""Reads and writes jobguard's state and Agent's jobs, on msdb or on SQLite."""

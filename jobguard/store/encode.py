@@ -1,0 +1,95 @@
+"""Turns a decision into the arguments of `jobguard.commit_decision`."""
+
+import json
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from jobguard.model.decision import Change, Decision, Notice
+from jobguard.model.run import Run
+from jobguard.model.state import PolicyCopy, State
+from jobguard.model.times import to_msdb
+from jobguard.store.backend import stamp
+
+
+def commit_arguments(decision: Decision) -> dict[str, Any]:
+    return {
+        "job_id": decision.job_id,
+        "version": decision.version,
+        "token": int.from_bytes(os.urandom(7)),
+        "state": state_text(decision.state),
+        "history_seen": decision.history_seen,
+        "notify": decision.notify,
+        "policies": None if decision.policies is None else copies_text(decision.policies),
+        "start": _start(decision),
+        "finished": [_run(run) for run in decision.finished] or None,
+        "claims": [vars(claim) for claim in decision.claims] or None,
+        "notices": [_notice(each) | {"position": at} for at, each in enumerate(decision.notices)] or None,
+        "changes": [_change(change) for change in decision.changes] or None,
+    }
+
+
+def state_text(state: State) -> str:
+    return json.dumps(vars(state))
+
+
+def copies_text(copies: Iterable[PolicyCopy]) -> str:
+    return json.dumps([copy._asdict() for copy in copies])
+
+
+def fitted(text: str, units: int) -> str:
+    """Text that a column of so many UTF-16 units can hold, whatever a plugin or a program put in it."""
+    if len(text) <= units and text.isascii() and "\0" not in text:
+        return text
+    data = text.replace("\0", "\ufffd").encode("utf-16-le", "replace")
+    return data[: units * 2].decode("utf-16-le", "ignore")
+
+
+def _start(decision: Decision) -> dict[str, Any] | None:
+    if decision.start is None:
+        return None
+    verdict, observed = decision.verdict, decision.state.observed
+    run_date, run_time = to_msdb(decision.start)
+    return {
+        "started": stamp(decision.start),
+        "run_date": run_date,
+        "run_time": run_time,
+        "verdict": verdict.action,
+        "policy": verdict.policy,
+        "reason": fitted(verdict.reason, 2000),
+        "skip_until": verdict.until and stamp(verdict.until),
+        "observed": observed and fitted(observed, 2000),
+    }
+
+
+def _run(run: Run) -> dict[str, Any]:
+    return {
+        "run_id": run.run_id,
+        "started": stamp(run.started),
+        "ended": stamp(run.ended),
+        "result": run.result,
+        "alerted": run.alerted,
+    }
+
+
+def _notice(notice: Notice) -> dict[str, Any]:
+    return {
+        "kind": notice.kind,
+        "body": fitted(notice.text, 4000),
+        "recipient": notice.recipient,
+        "notifier": notice.notifier,
+        "shared": notice.shared,
+    }
+
+
+def _change(change: Change) -> dict[str, Any]:
+    return {
+        "op": change.op,
+        "setting": change.setting,
+        "target": change.target,
+        "expect_a": change.expect[0],
+        "expect_b": change.expect[1],
+        "a": change.value[0],
+        "b": change.value[1],
+        "policy": change.policy,
+    } | (_notice(change.notice) if change.notice else {})

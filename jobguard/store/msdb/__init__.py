@@ -1,0 +1,1 @@
+"""The backend that calls the procedures in `sql/` through pyodbc."""

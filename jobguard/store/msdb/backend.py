@@ -1,0 +1,150 @@
+"""The msdb backend."""
+
+import json
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any, Self, TypeVar
+
+import pyodbc
+
+from jobguard.model.errors import JobguardError
+from jobguard.store.backend import Access, Backend, Call, Results
+from jobguard.store.msdb.connect import error_parts, plain
+
+T = TypeVar("T")
+_LOGIN_SECONDS = 6
+_TRIES, _RETRY_WITHIN_SECONDS = 4, 10
+_DEADLOCK, _AGENT_STARTING, _AGENT_DECLINED = 1205, 14258, 22022
+# A call that lost its connection may have committed, so only these are made again.
+_REPEATABLE = {"snapshot", "commit_decision", "replica_role", "next_request", "renew", "sleep", "wake"}
+_ZONE_QUERIES = (
+    "SELECT CURRENT_TIMEZONE_ID() AS name;",
+    r"""DECLARE @name nvarchar(128);
+    EXEC master.sys.xp_regread N'HKEY_LOCAL_MACHINE', N'SYSTEM\CurrentControlSet\Control\TimeZoneInformation',
+        N'TimeZoneKeyName', @name OUTPUT;
+    SELECT @name AS name;""",
+)
+
+
+class Msdb(Backend):
+    def __init__(self, connection: str | pyodbc.Connection, query_seconds: int = 300) -> None:
+        """Connect on first use, or borrow an application's connection and leave its transaction alone."""
+        self._target, self._query_seconds = connection, query_seconds
+        self._cursor: pyodbc.Cursor | None = None
+
+    def call(self, procedure: str, **arguments: Any) -> Results:
+        given = {name: value for name, value in arguments.items() if value is not None}
+        values = [json.dumps(each) if isinstance(each, list | dict) else each for each in given.values()]
+        sql = f"EXEC msdb.{procedure} " + ", ".join(f"@{name} = ?" for name in given)
+        if procedure == "jobguard.submit":
+            sql = f"DECLARE @id bigint; {sql}, @request_id = @id OUTPUT; SELECT @id AS request_id"
+        repeatable = procedure.removeprefix("jobguard.") in _REPEATABLE
+        return self._retrying(lambda: self._execute(sql, values, starts_job="start_now" in given), repeatable)
+
+    def run(self, calls: Sequence[Call]) -> None:
+        from jobguard.store.msdb.script import transaction
+
+        self.batches([transaction(calls)])
+
+    def query(self, sql: str, *parameters: object, keep: int | None = None) -> list[dict[str, Any]]:
+        try:
+            return [[], *self._execute(sql, parameters, keep=keep)][-1]
+        except pyodbc.Error as error:
+            unconnected = self._cursor is None
+            self.close()
+            raise (plain(error) if unconnected else JobguardError(error_parts(error)[2])) from error
+
+    def batches(self, batches: Sequence[str]) -> None:
+        def execute() -> None:
+            for batch in ("USE msdb;", *batches):
+                self._execute(batch, ())
+
+        self._retrying(execute, repeatable=False)
+
+    def grant(self, grants: Sequence[Access]) -> None:
+        from jobguard.store.msdb.script import granting
+
+        self.batches([granting(grant) for grant in grants])
+
+    def install(self, configure: Call) -> None:
+        from jobguard.store.msdb.schema import installing
+
+        self.batches(installing(configure))
+
+    def uninstall(self, release: Call) -> None:
+        from jobguard.store.msdb.schema import uninstalling
+
+        self.batches(uninstalling(release))
+
+    def timezone(self) -> str | None:
+        for sql in _ZONE_QUERIES:
+            with suppress(JobguardError):
+                return self.query(sql)[0]["name"] or None
+        return None
+
+    def another(self, query_seconds: int) -> Self:
+        return type(self)(self._target, query_seconds)
+
+    def cancel(self) -> None:
+        if cursor := self._cursor:
+            with suppress(pyodbc.Error):
+                cursor.cancel()
+
+    def abandon(self) -> None:
+        self.cancel()
+        self._cursor = None
+
+    def close(self) -> None:
+        cursor, self._cursor = self._cursor, None
+        if cursor:
+            with suppress(pyodbc.Error):
+                (cursor.connection if isinstance(self._target, str) else cursor).close()
+
+    def _retrying(self, attempt: Callable[[], T], repeatable: bool) -> T:
+        deadline = time.monotonic() + _RETRY_WITHIN_SECONDS
+        tries = _TRIES if isinstance(self._target, str) else 1
+        for number in range(1, tries + 1):
+            try:
+                return attempt()
+            except pyodbc.Error as error:
+                state, numbers, _ = error_parts(error)
+                cut = state.startswith("08") and (repeatable or self._cursor is None)
+                # Closing ends whatever transaction and locks the failed call left behind.
+                self.close()
+                transient = cut or state == "40001" or numbers & {_DEADLOCK, _AGENT_STARTING}
+                if not transient or number == tries or time.monotonic() > deadline:
+                    raise plain(error) from error
+                time.sleep(0.05 * 3**number)
+        raise AssertionError("unreachable")
+
+    def _execute(
+        self, sql: str, parameters: Sequence[object], keep: int | None = None, starts_job: bool = False
+    ) -> Results:
+        """Read every result set, because an error that follows one only surfaces after it."""
+        cursor = self._cursor or self._connect()
+        results: Results = []
+        try:
+            cursor.execute(sql, *parameters)
+            while True:
+                if cursor.description:
+                    names = [column[0] for column in cursor.description]
+                    rows = cursor.fetchall() if keep is None else deque(cursor, maxlen=keep)
+                    results = results if keep is None else []
+                    results.append([dict(zip(names, row, strict=True)) for row in rows])
+                if not cursor.nextset():
+                    return results
+        except pyodbc.Error as error:
+            # No TRY catches Agent's "already running". The job was woken first, so nothing is lost.
+            if starts_job and _AGENT_DECLINED in error_parts(error)[1]:
+                return results
+            raise
+
+    def _connect(self) -> pyodbc.Cursor:
+        connection = self._target
+        if isinstance(connection, str):
+            connection = pyodbc.connect(connection, autocommit=True, timeout=_LOGIN_SECONDS)
+            connection.timeout = self._query_seconds
+        self._cursor = connection.cursor()
+        return self._cursor

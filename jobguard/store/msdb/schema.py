@@ -1,0 +1,86 @@
+"""The batches that install and uninstall the files in `sql/`."""
+
+import re
+from importlib.resources import files
+
+from jobguard.store.backend import Call
+from jobguard.store.msdb.script import SESSION, statements
+
+_ROLES = ("jobguard_runner", "jobguard_submitter", "jobguard_reader")
+_DROP_ROLE = """DECLARE @member nvarchar(300);
+WHILE 1 = 1
+BEGIN
+    SELECT TOP (1) @member = QUOTENAME(u.name)
+    FROM sys.database_role_members AS m
+    JOIN sys.database_principals AS u ON u.principal_id = m.member_principal_id
+    WHERE m.role_principal_id = DATABASE_PRINCIPAL_ID(N'{role}');
+    IF @@ROWCOUNT = 0 BREAK;
+    EXEC (N'ALTER ROLE {role} DROP MEMBER ' + @member);
+END;
+IF DATABASE_PRINCIPAL_ID(N'{role}') IS NOT NULL DROP ROLE {role};"""
+_STOP_AFTER_ERROR = "IF @@TRANCOUNT = 0 SET NOEXEC ON;"
+
+
+def installing(configure: Call) -> list[str]:
+    """Tables are created where they are missing. Everything else is replaced."""
+    views, procedures, triggers = _views(), _folder("procedures"), _folder("triggers")
+    return [
+        f"{SESSION}\nSET XACT_ABORT ON;\nBEGIN TRANSACTION;",
+        _file("preconditions.sql"),
+        _file("schema.sql"),
+        *_folder("tables").values(),
+        "\n".join([*_drops("TRIGGER", triggers), *_drops("VIEW", views)]),
+        *views.values(),
+        # Altering a procedure keeps the permissions that a DBA has given on it.
+        "\n".join(
+            f"IF OBJECT_ID(N'jobguard.{name}') IS NULL EXEC (N'CREATE PROCEDURE jobguard.{name} AS RETURN;');"
+            for name in procedures
+        ),
+        *(text.replace("CREATE PROCEDURE", "ALTER PROCEDURE", 1) for text in procedures.values()),
+        *triggers.values(),
+        _file("permissions.sql"),
+        statements([configure]),
+        "COMMIT;\nSET XACT_ABORT OFF;",
+    ]
+
+
+def uninstalling(release: Call) -> list[str]:
+    tables = re.findall(r"CREATE TABLE jobguard\.(\w+)", "".join(_folder("tables").values()))
+    drops = [*_drops("VIEW", _views()), *_drops("TABLE", tables), *_drops("PROCEDURE", _folder("procedures"))]
+    return [
+        f"{SESSION}\nSET XACT_ABORT ON;\nIF OBJECT_ID(N'{release.procedure}') IS NOT NULL\n{statements([release])}\n"
+        "BEGIN TRANSACTION;",
+        "\n".join([*drops, "DROP SCHEMA IF EXISTS jobguard;"]),
+        *(_DROP_ROLE.format(role=role) for role in _ROLES),
+        "COMMIT;\nSET XACT_ABORT OFF;",
+    ]
+
+
+def stopping_at_errors(batches: list[str]) -> list[str]:
+    """SSMS and sqlcmd go on to the next batch after an error, when the transaction is gone."""
+    first, *rest = batches
+    return [first, *(each for batch in rest for each in (_STOP_AFTER_ERROR, batch)), "SET NOEXEC OFF;"]
+
+
+def _file(name: str) -> str:
+    return files("jobguard.sql").joinpath(name).read_text(encoding="utf-8")
+
+
+def _folder(name: str) -> dict[str, str]:
+    names = sorted(each.name for each in files("jobguard.sql").joinpath(name).iterdir())
+    return {each.removesuffix(".sql"): _file(f"{name}/{each}") for each in names}
+
+
+def _views() -> dict[str, str]:
+    """Each view after those that it reads."""
+    from graphlib import TopologicalSorter
+
+    views = _folder("views")
+    reads = {
+        name: sorted(set(re.findall(r"jobguard\.(\w+)", text)) & set(views) - {name}) for name, text in views.items()
+    }
+    return {name: views[name] for name in TopologicalSorter(reads).static_order()}
+
+
+def _drops(kind: str, names: dict[str, str] | list[str]) -> list[str]:
+    return [f"DROP {kind} IF EXISTS jobguard.{name};" for name in reversed(names)]

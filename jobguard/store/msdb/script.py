@@ -1,0 +1,120 @@
+"""Writes calls and grants as T-SQL that a person can read and sqlcmd can run."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+
+from jobguard.store.backend import Access, Call
+
+# sqlcmd substitutes "$(" and splits on a line that says GO, even inside a string.
+_UNSAFE = re.compile(r"([\x00-\x1f\x7f]|\$(?=\())")
+SESSION = "SET NOCOUNT ON;\nSET ANSI_NULLS ON;\nSET QUOTED_IDENTIFIER ON;"
+
+
+def as_script(batches: Iterable[str], rollback: Iterable[str] = ()) -> str:
+    """Batches as one script, with the way back as a comment at its end."""
+    undo = "".join(f"-- {line}\n" for batch in rollback for line in batch.split("\n"))
+    return "".join(f"{batch.strip()}\nGO\n\n" for batch in ("USE msdb;", *batches)) + (undo and f"-- Rollback:\n{undo}")
+
+
+def literal(value: object) -> str:
+    """A value as an expression."""
+    if isinstance(value, int):
+        return str(int(value))
+    text = json.dumps(value) if isinstance(value, list | dict) else str(value)
+    parts = [
+        f"NCHAR({ord(part)})" if position % 2 else "N'" + part.replace("'", "''") + "'"
+        for position, part in enumerate(_UNSAFE.split(text))
+    ]
+    if len(parts) == 1:
+        return parts[0]
+    # CONCAT takes at most 254 arguments, and one long sum would nest too deeply.
+    while len(parts) > 1:
+        groups = (parts[at : at + 90] for at in range(0, len(parts), 90))
+        parts = [f"CONCAT(CAST(N'' AS nvarchar(max)), {', '.join(group)})" for group in groups]
+    return parts[0]
+
+
+def statements(calls: Sequence[Call]) -> str:
+    """Calls as one batch. An Agent procedure's return code is checked too."""
+    lines, variables = [], 0
+    for procedure, arguments in calls:
+        listed = []
+        for name, value in arguments.items():
+            if value is None:
+                continue
+            text = literal(value)
+            if text.startswith("CONCAT"):
+                variables += 1
+                lines.append(f"DECLARE @text{variables} nvarchar(max) = {text};")
+                text = f"@text{variables}"
+            listed.append(f"\n    @{name} = {text}")
+        if procedure.startswith("dbo."):
+            lines.append(f"EXEC @code = {procedure}{','.join(listed)};")
+            lines.append(f"IF @code <> 0 THROW 50000, N'Agent refused {procedure}.', 1;")
+        else:
+            lines.append(f"EXEC {procedure}{','.join(listed)};")
+    checked = any(call.procedure.startswith("dbo.") for call in calls)
+    return "\n".join(["DECLARE @code int;"] * checked + lines)
+
+
+def transaction(calls: Sequence[Call]) -> str:
+    return (
+        f"BEGIN TRY\nBEGIN TRANSACTION;\n{statements(calls)}\nCOMMIT;\nEND TRY\n"
+        "BEGIN CATCH\nIF @@TRANCOUNT > 0 ROLLBACK;\nTHROW;\nEND CATCH;"
+    )
+
+
+def granting(grant: Access) -> str:
+    """A repeatable batch that runs in msdb."""
+    kind, holder, target = grant
+    if kind == "login":
+        return f"IF SUSER_ID({literal(holder)}) IS NULL {_ddl(f'CREATE LOGIN {_name(holder)} FROM WINDOWS;')}"
+    if kind == "user":
+        create = _ddl(f"CREATE USER {_name(target)} FOR LOGIN {_name(holder)};")
+        return f"IF DATABASE_PRINCIPAL_ID({literal(target)}) IS NULL {create}"
+    if kind == "submitter":
+        values = f"{literal(target)}, {literal(holder)}"
+        known = "SELECT method, login_name FROM jobguard.submitters"
+        return f"INSERT jobguard.submitters (method, login_name)\nSELECT {values}\nEXCEPT {known};"
+    return _either_way(grant, undo=False)
+
+
+def revoking(grant: Access) -> str:
+    kind, holder, target = grant
+    if kind in ("login", "user"):
+        return _ddl(f"DROP {kind.upper()} {_name(target)};")
+    if kind == "submitter":
+        return f"DELETE jobguard.submitters WHERE method = {literal(target)} AND login_name = {literal(holder)};"
+    return _either_way(grant, undo=True)
+
+
+def _either_way(grant: Access, undo: bool) -> str:
+    kind, holder, target = grant
+    if kind == "role":
+        return _ddl(f"ALTER ROLE {_name(target)} {'DROP' if undo else 'ADD'} MEMBER {_name(holder)};")
+    if kind in ("impersonate", "server_state"):
+        right = f"IMPERSONATE ON LOGIN::{_name(target)}" if kind == "impersonate" else "VIEW SERVER STATE"
+        statement = f"REVOKE {right} FROM {_name(holder)};" if undo else f"GRANT {right} TO {_name(holder)};"
+        return f"USE master;\n{_ddl(statement)}\nUSE msdb;"
+    if kind == "cmdexec":
+        procedure = "dbo.sp_revoke_proxy_from_subsystem" if undo else "dbo.sp_grant_proxy_to_subsystem"
+        arguments = {"proxy_name": holder, "subsystem_id": 3}
+        proxy, held = holder, "dbo.sysproxysubsystem WHERE subsystem_id = 3"
+    else:
+        procedure = "dbo.sp_revoke_login_from_proxy" if undo else "dbo.sp_grant_login_to_proxy"
+        arguments = {"name" if undo else "login_name": holder, "proxy_name": target}
+        proxy, held = target, f"dbo.sysproxylogin WHERE sid = SUSER_SID({literal(holder)})"
+    proxy_id = f"(SELECT proxy_id FROM dbo.sysproxies WHERE name = {literal(proxy)})"
+    test = f"IF {'' if undo else 'NOT '}EXISTS (SELECT 1 FROM {held} AND proxy_id = {proxy_id})"
+    return f"{test}\nBEGIN\n{statements([Call(procedure, arguments)])}\nEND;"
+
+
+def _name(name: str) -> str:
+    return "[" + name.replace("]", "]]") + "]"
+
+
+def _ddl(statement: str) -> str:
+    if not _UNSAFE.search(statement):
+        return statement
+    return f"BEGIN DECLARE @sql nvarchar(max) = {literal(statement)}; EXEC (@sql); END;"

@@ -1,0 +1,190 @@
+"""A kit for testing policies: real checks on an embedded Agent, with no server and no waiting."""
+
+import os
+import textwrap
+import tomllib
+from collections.abc import Callable, Iterable, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any, Literal, NamedTuple
+
+from jobguard.config.sources import from_document
+from jobguard.embedded import jobs
+from jobguard.embedded.agent import Agent, AgentRun, Cache
+from jobguard.embedded.play import Play
+from jobguard.embedded.scenario import Scenario, ScheduleTable
+from jobguard.embedded.subsystems import Subsystems
+from jobguard.engine.catalog import Catalog
+from jobguard.engine.settings import Settings
+from jobguard.guard.attach import Options
+from jobguard.guard.guard import Guard
+from jobguard.guard.sweep import sweep
+from jobguard.model.durations import parse_duration
+from jobguard.model.effects import Effect
+from jobguard.model.job import Job
+from jobguard.model.times import instant, parse_moment, parse_zone
+from jobguard.store.backend import Backend
+from jobguard.store.sqlite.backend import Sqlite
+from jobguard.store.store import Store
+
+__all__ = ["Sandbox", "Started", "play"]
+
+Work = Literal["succeeded", "failed"]
+When = str | datetime
+_HOUR, _SECOND = timedelta(hours=1), timedelta(seconds=1)
+
+
+class Started(NamedTuple):
+    """What came of one start."""
+
+    result: str
+    """`succeeded` or `failed` if the work ran, else `skipped` or `guard_error`."""
+    verdict: str
+    """`run`, `skip` or `error`."""
+    policy: str | None
+    reason: str
+    until: datetime | None
+    effects: list[Effect]
+    """Everything that the policies returned."""
+    notices: list[str]
+    """The kinds of the notices that it wrote."""
+    alerted: bool
+    """Whether Agent's own failure alert went out."""
+
+    @property
+    def skipped(self) -> bool:
+        return self.result == "skipped"
+
+
+class Sandbox:
+    """A server with policies, given as the text of a policy file. A time with no offset is the server's.
+
+    Its clock is the real one, which freezegun can set, until `now` or `at` names a time.
+    """
+
+    def __init__(
+        self,
+        policies: str = "",
+        *,
+        now: When | None = None,
+        timezone: str = "UTC",
+        plugins: Iterable[type[Settings]] = (),
+        agent_cache: Cache = "live",
+        on: tuple[Backend, Callable[[datetime], None]] | None = None,
+    ) -> None:
+        """`plugins` are classes that need not be installed. `on` is for jobguard's own tests."""
+        self.zone = parse_zone(timezone)
+        if on is None:
+            embedded = Sqlite.new(self.zone.key)
+            on = embedded, embedded.set_clock
+        self.store, self._set_clock = Store(on[0]), on[1]
+        self.guard = Guard(self.store, catalog=_catalog(plugins))
+        self._real: datetime | None = datetime.now(UTC).replace(microsecond=0)
+        self.agent = Agent(self.store, self._real, self.zone, self._set_clock, agent_cache)
+        self._work = timedelta(), True
+        self.subsystems = Subsystems(self.agent, self.guard, lambda job, step, start, lease: self._work)
+        self._tick(now)
+        self.set_policies(policies)
+
+    @property
+    def now(self) -> datetime:
+        return self._tick(None)
+
+    def set_policies(self, text: str) -> None:
+        self.guard.inline = [from_document("policies", tomllib.loads(textwrap.dedent(text)))]
+        self.guard.forget()
+        jobs.prepare(self.guard, self.zone.key)
+
+    def advance(self, length: str | timedelta) -> None:
+        self._tick(self.now + parse_duration(length))
+
+    def add_job(
+        self,
+        name: str,
+        *,
+        category: str | None = None,
+        operator: str | None = "DBA",
+        every: str = "1h",
+        history: Sequence[Work] = (),
+        attach: bool = True,
+        **settings: object,
+    ) -> Job:
+        """A job whose `history` is one run an hour, up to an hour ago. `settings` go to `sp_add_job`.
+
+        Its schedule is there for policies to see; only `start` starts the job.
+        """
+        now = self.now
+        job = jobs.add_job(self.store, name, category, operator, **settings)
+        jobs.add_work(self.guard, job)
+        columns = ScheduleTable.model_validate({"every": every}).columns(now.astimezone(self.zone).date())
+        jobs.add_schedule(self.store, name, f"{name} schedule", columns)
+        self.agent.boot([job.job_id], self.subsystems)
+        for hours, work in enumerate(history, -len(history)):
+            self._run(name, work, now + hours * _HOUR, "10s")
+        self._move_clock(now)
+        if attach:
+            jobs.attach_jobs(self.guard, [name], Options())
+        return self.job(name)
+
+    def job(self, name: str) -> Job:
+        """The job as Agent has it now."""
+        return self.store.snapshot(name).job
+
+    def start(self, name: str, work: Work = "succeeded", *, at: When | None = None, takes: str = "10s") -> Started:
+        """Start a job and run it to its end. `work` is how its work ends, if the header lets it begin."""
+        before = len(self.notices())
+        run = self._run(name, work, self._tick(at), takes)
+        self._move_clock(max(self.agent.now, run.start + 5 * _SECOND))
+        about: tuple[str, str | None, str, datetime | None] = "error", None, next(iter(run.output.values())), None
+        effects = []
+        if run.decision:
+            verdict = run.decision.verdict
+            about = verdict.action, verdict.policy, verdict.reason, verdict.until
+            effects = [effect for opinion in run.decision.opinions for effect in opinion.effects]
+        return Started(run.result, *about, effects, self.notices()[before:], run.alerted)
+
+    def sweep(self, at: When | None = None) -> list[str]:
+        """Run a sweep, and return the kinds of the notices that it wrote."""
+        self._tick(at)
+        before = len(self.notices())
+        sweep(self.guard)
+        return self.notices()[before:]
+
+    def notices(self) -> list[str]:
+        """The kinds of all the notices so far."""
+        rows = self.store.backend.query("SELECT kind FROM jobguard.notices WHERE notifier IS NULL ORDER BY id")
+        return [row["kind"] for row in rows]
+
+    def _run(self, name: str, work: Work, at: datetime, takes: str) -> AgentRun:
+        if work not in ("succeeded", "failed"):
+            raise ValueError(f"work is 'succeeded' or 'failed', not {work!r}")
+        self._work = parse_duration(takes), work == "succeeded"
+        return self.agent.run_now(self.job(name).job_id, at)
+
+    def _tick(self, at: When | None) -> datetime:
+        real = datetime.now(UTC).replace(microsecond=0)
+        if at is not None:
+            self._real = None
+            self._move_clock(instant(parse_moment(at, day_ends=False), self.zone))
+        elif self._real is not None and abs(real - self._real) > 2 * _SECOND:
+            self._real = real
+            self._move_clock(real)
+        return self.agent.now
+
+    def _move_clock(self, now: datetime) -> None:
+        self.agent.now = now
+        self._set_clock(now)
+
+
+def play(scenario: str | os.PathLike[str], *, plugins: Iterable[type[Settings]] = ()) -> dict[str, Any]:
+    """Play a scenario, given as its text or its path. Returns what `jobguard simulate --json` prints."""
+    if isinstance(scenario, str) and "\n" in scenario:
+        loaded = Scenario("scenario", tomllib.loads(textwrap.dedent(scenario)))
+    else:
+        loaded = Scenario.load(os.fspath(scenario))
+    return Play(loaded, catalog=_catalog(plugins)).to_the_end()
+
+
+def _catalog(plugins: Iterable[type[Settings]]) -> Catalog:
+    catalog = Catalog()
+    catalog.add(plugins)
+    return catalog

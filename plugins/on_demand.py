@@ -1,0 +1,52 @@
+"""The `on_demand` policy."""
+
+from collections.abc import Iterator
+from typing import Self
+
+from pydantic import model_validator
+
+from jobguard.api import Claim, Effect, Facts, Notify, Policy, QueuePolicy, Remember, Skip, Sleep, count, hookimpl
+
+
+class OnDemand(QueuePolicy):
+    """Runs the job only while requests are due, and switches its schedule off when none is open."""
+
+    kind = "on_demand"
+
+    @model_validator(mode="after")
+    def _methods_fit_together(self) -> Self:
+        if not self.method:
+            raise ValueError("needs at least one method")
+        for name in self.method:
+            if not 0 < len(name) <= 128 or name != name.strip():
+                raise ValueError(f"has the method {name!r}; a name is 1 to 128 characters with no space around")
+        if len({name.lower() for name in self.method}) < len(self.method):
+            raise ValueError("has two methods whose names differ only in letter case")
+        if len({workload.drained for workload in self.method.values()}) > 1:
+            raise ValueError("mixes run = 'steps' with other workloads; give those a job of their own")
+        return self
+
+    def decide(self, facts: Facts) -> Iterator[Effect]:
+        queue = facts.queue
+        if queue is None:
+            if not facts.memory:
+                yield Notify("policy_error", "The job has no queue yet. Run `jobguard attach` on it again.")
+            yield Remember({"told": True})
+        elif not queue.open:
+            yield Skip("no request is waiting")
+            yield Sleep()
+        elif not queue.due:
+            yield Skip(f"{count(queue.open, 'open request')}, but none is due")
+        elif not self.drained:
+            for name, workload in self.method.items():
+                yield Claim(name, workload.attempts, round(workload.retry_after.total_seconds()))
+
+    def evidence(self, facts: Facts) -> str:
+        if facts.queue is None:
+            return "the job has no queue until it is attached again"
+        return f"{count(facts.queue.open, 'open request')}, {facts.queue.due} due"
+
+
+@hookimpl
+def jobguard_policies() -> list[type[Policy]]:
+    return [OnDemand]

@@ -1,0 +1,40 @@
+"""The `primary_replica` policy."""
+
+from collections.abc import Iterator
+
+from jobguard.api import Effect, Facts, Job, Name, Notify, Outside, Policy, Remember, Skip, count, hookimpl
+
+
+class PrimaryReplica(Policy):
+    """Skips unless this server is the primary replica of a database. An unknown database is an error."""
+
+    kind = "primary_replica"
+
+    database: Name
+    """A database of the availability group. One that is in no group counts as primary."""
+
+    def gather(self, job: Job, outside: Outside) -> bool:
+        return outside.is_primary(self.database)
+
+    def decide(self, facts: Facts) -> Iterator[Effect]:
+        waiting = 0 if facts.gathered or facts.queue is None else facts.queue.open
+        if not facts.gathered:
+            yield Skip(f"this replica is not the primary for {self.database}")
+        if waiting and not facts.memory:
+            yield Notify(
+                "stranded",
+                f"This replica is not the primary for {self.database}, and has {count(waiting, 'open request')}. "
+                "Requests do not follow a failover: submit them on the primary, or fail back.",
+            )
+        yield Remember({"told": True} if waiting else {})
+
+    def forbids(self, facts: Facts) -> bool:
+        return True
+
+    def evidence(self, facts: Facts) -> str:
+        return f"this replica is {'' if facts.gathered else 'not '}the primary for {self.database}"
+
+
+@hookimpl
+def jobguard_policies() -> list[type[Policy]]:
+    return [PrimaryReplica]

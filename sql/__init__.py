@@ -1,0 +1,1 @@
+"""The T-SQL that `jobguard install` runs."""

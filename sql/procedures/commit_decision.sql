@@ -1,0 +1,101 @@
+-- The one write of a check or a sweep. The verdict is recorded first; then each change is applied in a
+-- transaction of its own, and one that fails is reported without touching the verdict.
+CREATE PROCEDURE jobguard.commit_decision
+    @job_id uniqueidentifier,
+    @version int,
+    @token bigint,
+    @state nvarchar(max),
+    @history_seen int,
+    @notify nvarchar(128) = NULL,
+    @policies nvarchar(max) = NULL,
+    @start nvarchar(max) = NULL,
+    @finished nvarchar(max) = NULL,
+    @claims nvarchar(max) = NULL,
+    @notices nvarchar(max) = NULL,
+    @changes nvarchar(max) = NULL
+AS
+BEGIN
+    SET NOCOUNT ON;
+    SET XACT_ABORT ON;
+    SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+    DECLARE @item nvarchar(max), @position int = -1, @found int, @on_demand bit, @errors nvarchar(2000),
+        @old_errors nvarchar(2000), @kind nvarchar(40), @body nvarchar(4000), @recipient nvarchar(128),
+        @notifier nvarchar(128), @shared bit, @verdict varchar(5) = JSON_VALUE(@start, '$.verdict');
+    EXEC jobguard.find_job @job_id;
+
+    BEGIN TRANSACTION;
+    EXEC jobguard.lock_job @job_id, 'state';
+    SELECT @found = version, @old_errors = effect_error, @on_demand = CASE WHEN schedule_id IS NULL THEN 0 ELSE 1 END
+    FROM jobguard.jobs
+    WHERE job_id = @job_id;
+    IF @found = @version
+    BEGIN
+        UPDATE jobguard.jobs
+        SET version = @version + 1, state = @state, history_seen = @history_seen, notify = @notify,
+            policies = ISNULL(@policies, policies),
+            run_once = CASE WHEN @verdict IN ('run', 'skip') THEN 0 ELSE run_once END,
+            incident_since = CASE WHEN @verdict IN ('run', 'skip') THEN NULL ELSE incident_since END
+        WHERE job_id = @job_id;
+        IF @on_demand = 1 EXEC jobguard.lock_job @job_id, 'queue', 'Shared';
+        IF @finished IS NOT NULL EXEC jobguard.record_runs @job_id, @finished, @on_demand;
+        IF @start IS NOT NULL EXEC jobguard.record_start @job_id, @token, @start, @claims;
+        WHILE @notices IS NOT NULL
+        BEGIN
+            SELECT TOP (1) @position = position, @kind = kind, @body = body, @recipient = recipient,
+                @notifier = notifier, @shared = shared
+            FROM OPENJSON(@notices) WITH (
+                position int, kind nvarchar(40), body nvarchar(4000), recipient nvarchar(128),
+                notifier nvarchar(128), shared bit
+            )
+            WHERE position > @position
+            ORDER BY position;
+            IF @@ROWCOUNT = 0 BREAK;
+            EXEC jobguard.add_notice @job_id, @kind, @body, @recipient, @notifier, @shared;
+        END;
+    END;
+    ELSE IF NOT EXISTS (SELECT 1 FROM jobguard.runs WHERE job_id = @job_id AND result IS NULL AND token = @token)
+    BEGIN
+        COMMIT;
+        SELECT 1 AS conflict, CAST(NULL AS nvarchar(2000)) AS errors;
+        RETURN;
+    END;
+    COMMIT;
+
+    SELECT @position = 0, @version = @version + 1;
+    WHILE @changes IS NOT NULL
+    BEGIN
+        SET @item = (SELECT value FROM OPENJSON(@changes) WHERE CAST([key] AS int) = @position);
+        IF @item IS NULL BREAK;
+        SET @position = @position + 1;
+        BEGIN TRY
+            EXEC jobguard.apply_change @job_id, @version, @item;
+        END TRY
+        BEGIN CATCH
+            SET @errors = LEFT(CONCAT(@errors + N' ', ERROR_MESSAGE()), 2000);
+            IF @@TRANCOUNT > 0 ROLLBACK;
+        END CATCH;
+    END;
+
+    BEGIN TRY
+        IF ISNULL(@errors, N'') <> ISNULL(@old_errors, N'')
+        BEGIN
+            BEGIN TRANSACTION;
+            UPDATE jobguard.jobs SET effect_error = @errors WHERE job_id = @job_id;
+            SET @body = N'A change to the job failed, and will be tried again. ' + @errors;
+            IF @errors IS NOT NULL EXEC jobguard.add_notice @job_id, N'effect_failed', @body, @notify;
+            COMMIT;
+        END;
+        -- A sweep delivers once, at its end.
+        IF @start IS NOT NULL EXEC jobguard.deliver @job_id;
+    END TRY
+    BEGIN CATCH
+        SET @errors = LEFT(CONCAT(@errors + N' ', ERROR_MESSAGE()), 2000);
+        IF @@TRANCOUNT > 0 ROLLBACK;
+    END CATCH;
+
+    SELECT 0 AS conflict, @errors AS errors;
+    SELECT id, job_id, job_name, kind, body, notifier, last_error
+    FROM jobguard.notices
+    WHERE job_id = @job_id AND delivered_at IS NULL
+    ORDER BY id;
+END;

@@ -1,0 +1,55 @@
+-- Does one action to every selected job that the caller may act for. One job's refusal stops no other.
+-- A job's exact name selects that job alone; otherwise * and ? are wildcards.
+CREATE PROCEDURE jobguard.control
+    @action varchar(12),
+    @job_name nvarchar(128),
+    @category nvarchar(128),
+    @reason nvarchar(1000),
+    @until datetime2(3) = NULL
+AS
+BEGIN
+    SET NOCOUNT ON;
+    DECLARE @job_id uniqueidentifier, @name nvarchar(128), @errors nvarchar(2000), @like nvarchar(400);
+    DECLARE @selected TABLE (job_id uniqueidentifier, name nvarchar(128));
+    IF @job_name IS NULL AND @category IS NULL
+        EXEC jobguard.refuse N'Give @job_name, which may have * and ? as wildcards, or @category.';
+    SELECT @job_id = job_id FROM dbo.sysjobs WHERE name = @job_name AND @category IS NULL;
+    IF @job_id IS NOT NULL
+    BEGIN
+        EXEC jobguard.find_job @job_id;
+        INSERT @selected (job_id, name)
+        SELECT @job_id, @job_name
+        WHERE EXISTS (SELECT 1 FROM jobguard.jobs WHERE job_id = @job_id) OR @action = 'detach';
+    END;
+    ELSE
+    BEGIN
+        SET @like = REPLACE(REPLACE(LOWER(ISNULL(@job_name, N'*')), N'!', N'!!'), N'[', N'![');
+        SET @like = REPLACE(REPLACE(REPLACE(REPLACE(@like, N'%', N'!%'), N'_', N'!_'), N'*', N'%'), N'?', N'_');
+        INSERT @selected (job_id, name)
+        SELECT j.job_id, j.name
+        FROM jobguard.jobs AS g
+        JOIN jobguard.my_jobs AS m ON m.job_id = g.job_id
+        JOIN dbo.sysjobs AS j ON j.job_id = g.job_id
+        LEFT JOIN dbo.syscategories AS c ON c.category_id = j.category_id
+        WHERE LOWER(j.name) LIKE @like ESCAPE N'!' AND (@category IS NULL OR LOWER(c.name) = LOWER(@category));
+    END;
+    SET @name = ISNULL(@job_name, @category);
+    IF NOT EXISTS (SELECT 1 FROM @selected)
+        EXEC jobguard.refuse N'No attached job that you may act for matches ''{1}''.', @name;
+
+    WHILE 1 = 1
+    BEGIN
+        SELECT TOP (1) @job_id = job_id, @name = name FROM @selected ORDER BY name;
+        IF @@ROWCOUNT = 0 BREAK;
+        DELETE @selected WHERE job_id = @job_id;
+        BEGIN TRY
+            EXEC jobguard.control_job @job_id, @action, @reason, @until;
+            PRINT CONCAT(@action, N': ', @name);
+        END TRY
+        BEGIN CATCH
+            SET @errors = LEFT(CONCAT(@errors + N' ', @name, N': ', ERROR_MESSAGE()), 2000);
+            IF @@TRANCOUNT > 0 ROLLBACK;
+        END CATCH;
+    END;
+    IF @errors IS NOT NULL EXEC jobguard.refuse N'{1}', @errors;
+END;

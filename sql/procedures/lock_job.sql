@@ -1,0 +1,12 @@
+-- Takes a job's 'state' or 'queue' lock until the transaction ends. Whoever needs both takes 'state' first.
+CREATE PROCEDURE jobguard.lock_job
+    @job_id uniqueidentifier,
+    @what varchar(5),
+    @mode varchar(9) = 'Exclusive'
+AS
+BEGIN
+    DECLARE @code int, @name nvarchar(255) = CONCAT(N'jobguard ', @what, N' ', CAST(@job_id AS nvarchar(36)));
+    EXEC @code = sp_getapplock @Resource = @name, @LockMode = @mode, @LockTimeout = 8000;
+    IF @code < 0
+        EXEC msdb.jobguard.refuse N'The job is busy: another session holds the lock ''{1}''. Try again.', @name;
+END;

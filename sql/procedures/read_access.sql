@@ -1,0 +1,43 @@
+-- Who may do what, as rows of kind, holder and target, for `attach`, `grants` and `doctor`.
+CREATE PROCEDURE jobguard.read_access
+AS
+BEGIN
+    SET NOCOUNT ON;
+    EXEC jobguard.require_sysadmin N'Checking permissions';
+    SELECT CASE WHEN IS_SRVROLEMEMBER(N'sysadmin', name) = 1 THEN 'sysadmin' ELSE 'login' END AS kind,
+        name AS holder, name AS target
+    FROM sys.server_principals
+    WHERE type IN ('S', 'U', 'G', 'E', 'X');
+
+    SELECT 'user' AS kind, l.name AS holder, u.name AS target
+    FROM sys.database_principals AS u
+    JOIN sys.server_principals AS l ON l.sid = u.sid
+    WHERE u.type <> 'R';
+
+    SELECT 'role' AS kind, l.name AS holder, r.name AS target
+    FROM sys.database_role_members AS m
+    JOIN sys.database_principals AS r ON r.principal_id = m.role_principal_id
+    JOIN sys.database_principals AS u ON u.principal_id = m.member_principal_id
+    JOIN sys.server_principals AS l ON l.sid = u.sid;
+
+    SELECT 'proxy' AS kind, name AS holder, SUSER_SNAME(user_sid) AS target FROM dbo.sysproxies WHERE enabled = 1;
+
+    SELECT 'cmdexec' AS kind, x.name AS holder, N'CmdExec' AS target
+    FROM dbo.sysproxies AS x
+    JOIN dbo.sysproxysubsystem AS s ON s.proxy_id = x.proxy_id AND s.subsystem_id = 3;
+
+    SELECT 'proxy_user' AS kind, SUSER_SNAME(l.sid) AS holder, x.name AS target
+    FROM dbo.sysproxies AS x
+    JOIN dbo.sysproxylogin AS l ON l.proxy_id = x.proxy_id AND l.flags = 0;
+
+    SELECT 'submitter' AS kind, login_name AS holder, method AS target FROM jobguard.submitters;
+    SELECT 'method' AS kind, CAST(job_id AS nvarchar(36)) AS holder, method AS target FROM jobguard.methods;
+
+    IF OBJECT_ID(N'sys.server_permissions') IS NOT NULL
+        EXEC (N'SELECT CASE p.type WHEN ''IM'' THEN ''impersonate'' ELSE ''server_state'' END AS kind,
+                g.name AS holder, ISNULL(t.name, g.name) AS target
+            FROM sys.server_permissions AS p
+            JOIN sys.server_principals AS g ON g.principal_id = p.grantee_principal_id
+            LEFT JOIN sys.server_principals AS t ON t.principal_id = p.major_id AND p.class = 101
+            WHERE p.type IN (''IM'', ''VWSS'') AND p.state IN (''G'', ''W'');');
+END;

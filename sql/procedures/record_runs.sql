@@ -1,0 +1,37 @@
+-- Writes finished runs to the ledger, and settles the requests that they had claimed.
+CREATE PROCEDURE jobguard.record_runs
+    @job_id uniqueidentifier,
+    @finished nvarchar(max),
+    @on_demand bit
+AS
+BEGIN
+    SET NOCOUNT ON;
+    DECLARE @run_id bigint = 0, @ended datetime2(3), @result varchar(12), @alerted bit;
+    -- Runs that had no check. A job attached for a second time brings some that the ledger has already.
+    INSERT jobguard.runs (job_id, started_at, ended_at, result, alerted)
+    SELECT @job_id, f.started, f.ended, f.result, f.alerted
+    FROM OPENJSON(@finished)
+        WITH (run_id bigint, started datetime2(3), ended datetime2(3), result varchar(12), alerted bit) AS f
+    WHERE f.run_id IS NULL
+        AND NOT EXISTS (SELECT 1 FROM jobguard.runs AS r WHERE r.job_id = @job_id AND r.started_at = f.started);
+
+    WHILE 1 = 1
+    BEGIN
+        SELECT TOP (1) @run_id = run_id, @ended = ended, @result = result, @alerted = alerted
+        FROM OPENJSON(@finished) WITH (run_id bigint, ended datetime2(3), result varchar(12), alerted bit)
+        WHERE run_id > @run_id
+        ORDER BY run_id;
+        IF @@ROWCOUNT = 0 RETURN;
+
+        UPDATE jobguard.runs SET ended_at = @ended, result = @result, alerted = @alerted
+        WHERE id = @run_id AND job_id = @job_id;
+        IF @on_demand = 1
+            UPDATE jobguard.requests WITH (READPAST, ROWLOCK)
+            SET status = CASE WHEN @result = 'succeeded' THEN 'done' WHEN retry_seconds IS NULL THEN 'failed' ELSE 'pending' END,
+                finished_at = CASE WHEN @result = 'succeeded' OR retry_seconds IS NULL THEN @ended END,
+                not_before = DATEADD(second, retry_seconds, @ended),
+                output = CONCAT(N'The result of the run was: ', @result, N'.'),
+                run_id = NULL
+            WHERE job_id = @job_id AND finished_at IS NULL AND status = 'running' AND run_id = @run_id;
+    END;
+END;

@@ -1,0 +1,76 @@
+-- Takes jobguard's steps out of an idle job, and leaves the job's own routes and start step as they were.
+-- The caller holds the job's state lock.
+CREATE PROCEDURE jobguard.remove_steps
+    @job_id uniqueidentifier,
+    @start_step int OUTPUT
+AS
+BEGIN
+    SET NOCOUNT ON;
+    DECLARE @name nvarchar(128), @recorded int, @step int, @hops int = 0, @ours int, @route varchar(20),
+        @action int, @target int, @extra nvarchar(max);
+    DECLARE @steps TABLE (step_id int, ours bit, leads_to int);
+    DECLARE @routes TABLE (step_id int, route varchar(20), action int, target int);
+    SELECT @name = name, @start_step = start_step_id FROM dbo.sysjobs WHERE job_id = @job_id;
+    IF EXISTS (SELECT 1 FROM jobguard.running_jobs WHERE job_id = @job_id)
+        EXEC jobguard.refuse N'The job ''{1}'' is running. Wait until it ends.', @name;
+
+    INSERT @steps (step_id, ours, leads_to)
+    SELECT step_id, CASE WHEN step_name IN (N'jobguard check', N'jobguard verdict', N'jobguard drain') THEN 1 ELSE 0 END,
+        CASE on_success_action WHEN 3 THEN step_id + 1 WHEN 4 THEN on_success_step_id ELSE 1 END
+    FROM dbo.sysjobsteps
+    WHERE job_id = @job_id;
+    SET @ours = (SELECT COUNT(*) FROM @steps WHERE ours = 1);
+    IF @ours = 0 RETURN;
+
+    -- The start step is the one a person chose since attach, else the one recorded then, else (for a job
+    -- scripted from another server) the one that the header leads to.
+    SELECT @recorded = start_step FROM jobguard.jobs WHERE job_id = @job_id AND header = 1;
+    IF @recorded IS NOT NULL AND EXISTS (SELECT 1 FROM @steps WHERE step_id = @start_step AND ours = 1)
+        SELECT @start_step = CASE WHEN COUNT(*) < @recorded THEN COUNT(*) ELSE @recorded END FROM @steps WHERE ours = 0;
+    ELSE
+    BEGIN
+        WHILE @hops < @ours
+        BEGIN
+            SET @start_step = ISNULL((SELECT leads_to FROM @steps WHERE step_id = @start_step AND ours = 1), @start_step);
+            SET @hops = @hops + 1;
+        END;
+        SET @start_step = @start_step - (SELECT COUNT(*) FROM @steps WHERE ours = 1 AND step_id < @start_step);
+    END;
+    IF @start_step < 1 SET @start_step = 1;
+
+    -- sp_delete_jobstep destroys each jump to the step after the deleted one, so save every route first.
+    INSERT @routes (step_id, route, action, target)
+    SELECT r.step_id - (SELECT COUNT(*) FROM @steps AS o WHERE o.ours = 1 AND o.step_id < r.step_id), r.route, r.action,
+        r.target - (SELECT COUNT(*) FROM @steps AS o WHERE o.ours = 1 AND o.step_id < r.target)
+    FROM (
+        SELECT step_id, 'on_success' AS route, on_success_action AS action, on_success_step_id AS target
+        FROM dbo.sysjobsteps WHERE job_id = @job_id
+        UNION ALL
+        SELECT step_id, 'on_fail', on_fail_action, on_fail_step_id FROM dbo.sysjobsteps WHERE job_id = @job_id
+    ) AS r
+    WHERE r.step_id IN (SELECT step_id FROM @steps WHERE ours = 0);
+    UPDATE @routes SET action = CASE route WHEN 'on_success' THEN 1 ELSE 2 END, target = 0
+    WHERE action = 4 AND target = step_id;
+
+    SET @step = (SELECT MAX(step_id) FROM @steps WHERE ours = 1);
+    WHILE @step IS NOT NULL
+    BEGIN
+        EXEC jobguard.as_owner @job_id, 'delete_step', @step;
+        SET @step = (SELECT MAX(step_id) FROM @steps WHERE ours = 1 AND step_id < @step);
+    END;
+
+    WHILE 1 = 1
+    BEGIN
+        SELECT TOP (1) @step = r.step_id, @route = r.route, @action = r.action, @target = r.target,
+            @extra = s.additional_parameters
+        FROM @routes AS r
+        JOIN dbo.sysjobsteps AS s ON s.job_id = @job_id AND s.step_id = r.step_id
+        WHERE r.action <> CASE r.route WHEN 'on_success' THEN s.on_success_action ELSE s.on_fail_action END
+            OR r.target <> CASE r.route WHEN 'on_success' THEN s.on_success_step_id ELSE s.on_fail_step_id END;
+        IF @@ROWCOUNT = 0 BREAK;
+        EXEC jobguard.as_owner @job_id, @route, @step, @action, @target, @extra;
+        DELETE @routes WHERE step_id = @step AND route = @route;
+    END;
+    IF EXISTS (SELECT 1 FROM @steps WHERE ours = 0)
+        EXEC jobguard.as_owner @job_id, 'start_step', 0, @start_step;
+END;

@@ -1,0 +1,121 @@
+-- The one read of a check: everything about one job. With no job named it reads every attached job, or
+-- with @every_job all of them. A range of ids lets one cached plan serve both with seeks.
+CREATE PROCEDURE jobguard.snapshot
+    @job_id uniqueidentifier = NULL,
+    @job_name nvarchar(128) = NULL,
+    @every_job bit = 0,
+    @whole_history bit = 0
+AS
+BEGIN
+    SET NOCOUNT ON;
+    SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+    IF @job_id IS NOT NULL OR @job_name IS NOT NULL
+    BEGIN
+        EXEC jobguard.find_job @job_id OUTPUT, @job_name OUTPUT, 1;
+        SET @every_job = 1;
+    END;
+    DECLARE @low uniqueidentifier = ISNULL(@job_id, '00000000-0000-0000-0000-000000000000'),
+        @high uniqueidentifier = ISNULL(@job_id, 'FFFFFFFF-FFFF-FFFF-FFFF-FFFFFFFFFFFF'),
+        @now datetime2(3) = (SELECT utc FROM jobguard.clock),
+        @most_outcomes int = CASE WHEN @whole_history = 1 THEN 1000000 ELSE 1000 END;
+
+    SELECT c.utc, c.offset_minutes, s.schema_version, s.timezone, s.operator, s.swept_at,
+        CAST(@@SERVERNAME AS nvarchar(128)) AS name, SUSER_SNAME() AS login_name,
+        IS_SRVROLEMEMBER(N'sysadmin') AS sysadmin,
+        CASE WHEN @@VERSION LIKE N'% on Linux%' THEN 0 ELSE 1 END AS has_cmdexec
+    FROM jobguard.settings AS s
+    CROSS JOIN jobguard.clock AS c;
+
+    SELECT name, kind, settings, changed_by, changed_at FROM jobguard.policies;
+    SELECT policy, weekday, start_time, end_time, is_deny FROM jobguard.windows ORDER BY id;
+
+    -- The version is read before the rest, so a commit made meanwhile shows as a conflict.
+    SELECT j.job_id, j.name, j.enabled, c.name AS category, j.owner_sid, j.start_step_id, j.delete_level,
+        j.notify_level_email, j.notify_email_operator_id, j.notify_level_page, j.notify_page_operator_id,
+        o.name AS operator, j.date_created, j.date_modified,
+        (SELECT MAX(a.start_execution_date) FROM jobguard.running_jobs AS a WHERE a.job_id = j.job_id) AS running_since,
+        (SELECT COUNT(*) FROM dbo.sysmaintplan_subplans AS m WHERE m.job_id = j.job_id) AS maintenance_plans,
+        CASE WHEN j.originating_server_id <> 0 OR c.category_type = 2 THEN 1 ELSE 0 END AS multi_server,
+        l.last_run_date, l.last_run_time, l.last_run_outcome, l.last_run_duration,
+        g.version, g.header, g.start_step, g.on_error, g.error_action, g.schedule_id, g.policy_path, g.policies,
+        g.state, g.history_seen, g.paused_until, g.pause_reason, g.resumed_at, g.run_once, g.incident_since,
+        g.effect_error
+    FROM dbo.sysjobs AS j
+    JOIN jobguard.visible_jobs AS v ON v.job_id = j.job_id
+    LEFT JOIN jobguard.jobs AS g ON g.job_id = j.job_id
+    LEFT JOIN dbo.syscategories AS c ON c.category_id = j.category_id
+    LEFT JOIN dbo.sysoperators AS o ON o.id = j.notify_email_operator_id
+    LEFT JOIN dbo.sysjobservers AS l ON l.job_id = j.job_id AND l.server_id = 0
+    WHERE j.job_id BETWEEN @low AND @high AND (@every_job = 1 OR g.job_id IS NOT NULL);
+
+    -- Looking up a Windows login can ask a domain controller, so each owner is looked up once.
+    SELECT owner_sid, SUSER_SNAME(owner_sid) AS name, IS_SRVROLEMEMBER(N'sysadmin', SUSER_SNAME(owner_sid)) AS sysadmin
+    FROM (
+        SELECT DISTINCT j.owner_sid
+        FROM dbo.sysjobs AS j
+        JOIN jobguard.visible_jobs AS v ON v.job_id = j.job_id
+        WHERE j.job_id BETWEEN @low AND @high
+    ) AS owners;
+
+    SELECT s.job_id, s.step_id, s.step_name, s.subsystem, s.on_success_action, s.on_success_step_id,
+        s.on_fail_action, s.on_fail_step_id, x.name AS proxy,
+        CASE WHEN s.step_name IN (N'jobguard check', N'jobguard drain') THEN s.command END AS command
+    FROM dbo.sysjobsteps AS s
+    JOIN jobguard.visible_jobs AS v ON v.job_id = s.job_id
+    LEFT JOIN dbo.sysproxies AS x ON x.proxy_id = s.proxy_id
+    WHERE s.job_id BETWEEN @low AND @high
+    ORDER BY s.step_id;
+
+    SELECT l.job_id, s.schedule_id, s.name, s.enabled, s.freq_type, s.freq_interval, s.freq_subday_type,
+        s.freq_subday_interval, s.freq_relative_interval, s.freq_recurrence_factor, s.active_start_date,
+        s.active_end_date, s.active_start_time, s.active_end_time, s.owner_sid,
+        (SELECT COUNT(*) FROM dbo.sysjobschedules AS n WHERE n.schedule_id = s.schedule_id) AS jobs
+    FROM dbo.sysjobschedules AS l
+    JOIN jobguard.visible_jobs AS v ON v.job_id = l.job_id
+    JOIN dbo.sysschedules AS s ON s.schedule_id = l.schedule_id
+    WHERE l.job_id BETWEEN @low AND @high
+    ORDER BY s.schedule_id;
+
+    SELECT o.job_id, o.setting, o.target, o.original_a, o.original_b, o.applied_a, o.applied_b, o.operator, o.policy
+    FROM jobguard.overridden AS o
+    JOIN jobguard.visible_jobs AS v ON v.job_id = o.job_id
+    WHERE o.job_id BETWEEN @low AND @high;
+
+    SELECT v.job_id, h.instance_id, h.run_date, h.run_time, h.run_status, h.run_duration, h.alerted,
+        (
+            SELECT TOP (1) CASE WHEN p.step_id > 0 THEN p.step_name END
+            FROM dbo.sysjobhistory AS p
+            WHERE p.job_id = v.job_id AND p.instance_id < h.instance_id
+            ORDER BY p.instance_id DESC
+        ) AS last_step
+    FROM jobguard.visible_jobs AS v
+    LEFT JOIN jobguard.jobs AS g ON g.job_id = v.job_id
+    CROSS APPLY (
+        SELECT TOP (@most_outcomes) instance_id, run_date, run_time, run_status, run_duration,
+            CASE WHEN operator_id_emailed <> 0 OR operator_id_paged <> 0 THEN 1 ELSE 0 END AS alerted
+        FROM dbo.sysjobhistory
+        WHERE job_id = v.job_id AND step_id = 0 AND run_status IN (0, 1, 3)
+            AND instance_id > CASE WHEN @whole_history = 1 THEN 0 ELSE ISNULL(g.history_seen, 0) END
+        ORDER BY instance_id DESC
+    ) AS h
+    WHERE v.job_id BETWEEN @low AND @high AND (g.job_id IS NOT NULL OR @job_id IS NOT NULL OR @whole_history = 1)
+    ORDER BY h.instance_id;
+
+    SELECT r.job_id, r.id, r.started_at, r.run_date, r.run_time, r.verdict, r.worked
+    FROM jobguard.runs AS r
+    JOIN jobguard.visible_jobs AS v ON v.job_id = r.job_id
+    WHERE r.job_id BETWEEN @low AND @high AND r.result IS NULL
+    ORDER BY r.id;
+
+    SELECT q.job_id, q.run_id, CASE WHEN q.run_id IS NOT NULL THEN q.retry_seconds END AS retry_seconds,
+        COUNT(*) AS requests,
+        SUM(CASE
+            WHEN q.status = 'pending' AND ISNULL(q.not_before, @now) <= @now THEN 1
+            WHEN q.status = 'running' AND q.lease_until < @now THEN 1
+            ELSE 0
+        END) AS due
+    FROM jobguard.open_requests AS q
+    JOIN jobguard.visible_jobs AS v ON v.job_id = q.job_id
+    WHERE q.job_id BETWEEN @low AND @high
+    GROUP BY q.job_id, q.run_id, CASE WHEN q.run_id IS NOT NULL THEN q.retry_seconds END;
+END;

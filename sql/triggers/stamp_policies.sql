@@ -1,0 +1,10 @@
+-- Records who changed a row. A policy can name a program, so even msdb's db_datawriter may not write one.
+CREATE TRIGGER jobguard.stamp_policies ON jobguard.policies AFTER INSERT, UPDATE, DELETE
+AS
+BEGIN
+    SET NOCOUNT ON;
+    EXEC jobguard.require_sysadmin N'Changing policies';
+    UPDATE jobguard.policies
+    SET changed_by = ORIGINAL_LOGIN(), changed_at = SYSUTCDATETIME()
+    WHERE name IN (SELECT name FROM inserted);
+END;

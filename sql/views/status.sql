@@ -1,0 +1,15 @@
+-- Every guarded job, as of its latest check or sweep.
+CREATE VIEW jobguard.status
+AS
+SELECT j.name AS job, j.enabled, g.header,
+    ISNULL(CAST(JSON_VALUE(g.state, '$.streak') AS int), 0) AS streak,
+    DATEADD(minute, CAST(CAST(JSON_VALUE(g.state, '$.last_success') AS float) / 60 AS int),
+        CAST('19700101' AS datetime2(0))) AS last_success,
+    (SELECT v.setting, v.policy FROM jobguard.overrides AS v WHERE v.job_id = g.job_id FOR JSON PATH) AS overrides,
+    (SELECT COUNT(*) FROM jobguard.open_requests AS q WHERE q.job_id = g.job_id) AS open_requests,
+    CASE WHEN g.paused_until > c.utc THEN g.paused_until END AS paused_until,
+    CASE WHEN g.paused_until > c.utc THEN g.pause_reason END AS pause_reason,
+    g.run_once, g.incident_since AS guard_broken_since, g.effect_error, g.job_id
+FROM jobguard.jobs AS g
+JOIN jobguard.visible_jobs AS j ON j.job_id = g.job_id
+CROSS JOIN jobguard.clock AS c;

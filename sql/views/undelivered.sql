@@ -1,0 +1,10 @@
+-- Notices that wait. One for an operator who cannot be mailed goes to the operator named at install.
+CREATE VIEW jobguard.undelivered
+AS
+SELECT n.id, n.job_id, n.job_name, n.kind, n.body, n.notifier, n.written_at, n.last_error,
+    COALESCE(o.name, s.operator, n.recipient) AS recipient
+FROM jobguard.notices AS n
+CROSS JOIN jobguard.settings AS s
+LEFT JOIN msdb.dbo.sysoperators AS o
+    ON LOWER(o.name) = LOWER(n.recipient) AND o.enabled = 1 AND o.email_address IS NOT NULL
+WHERE n.delivered_at IS NULL;

@@ -1,0 +1,142 @@
+"""The T-SQL server in JOBGUARD_TEST_CONNECTION, made ready for tests and benchmarks.
+
+A server with no Agent gets a stand-in for it. On a real SQL Server the embedded Agent plays the service,
+so the real one must be stopped, and only what the tests made is changed or removed.
+"""
+
+import os
+import re
+from datetime import timedelta
+from pathlib import Path
+
+import pyodbc
+
+from jobguard.guard.install import configuration, releasing
+from jobguard.store.backend import stamp
+from jobguard.store.msdb import schema
+from jobguard.store.msdb.backend import Msdb
+
+CONNECTION = os.environ.get("JOBGUARD_TEST_CONNECTION")
+STAND_IN = Path(__file__).with_name("agent_stand_in.sql").read_text(encoding="utf-8")
+_TEST_CLOCK = """CREATE VIEW jobguard.clock AS
+SELECT CAST(ISNULL(utc, SYSUTCDATETIME()) AS datetime2(3)) AS utc,
+    ISNULL(offset_minutes, DATEPART(TZOFFSET, SYSDATETIMEOFFSET())) AS offset_minutes
+FROM msdb.dbo.jobguard_test_clock;"""
+_TABLES = "jobs overrides runs actions notices archives policies windows methods submitters requests"
+_MADE = {"dbo.sp_add_job": "job_name", "dbo.sp_add_operator": "name", "dbo.sp_add_category": "name"}
+
+
+def batches_of(script):
+    return [batch for batch in re.split(r"(?m)^GO\s*$", script) if batch.strip()]
+
+
+def connection_string(login=None, password=None):
+    """In msdb, where the embedded Agent's SQL expects to be."""
+    dropped = "DATABASE|UID|PWD|Trusted_Connection" if login else "DATABASE"
+    text = re.sub(rf"(?i)(^|;)\s*({dropped})=[^;]*", "", CONNECTION) + ";DATABASE=msdb"
+    return f"{text};UID={login};PWD={password}" if login else text
+
+
+class Recording(Msdb):
+    """Remembers what it creates in Agent, so that nothing else is ever removed."""
+
+    made = []  # noqa: RUF012
+
+    def call(self, procedure, **arguments):
+        if procedure == "dbo.sp_start_job" and Engine.real:
+            job = arguments.get("job_id") or self.call("jobguard.snapshot", **arguments)[3][0]["job_id"]
+            self.query("DELETE FROM sysjobactivity WHERE job_id = ?", job)
+            insert = (
+                "INSERT sysjobactivity (session_id, job_id, run_requested_date) SELECT MAX(session_id), ?, GETDATE()"
+            )
+            return [self.query(f"{insert} FROM syssessions", job)]
+        results = super().call(procedure, **arguments)
+        self._note(procedure, arguments)
+        return results
+
+    def run(self, calls):
+        super().run(calls)
+        for call in calls:
+            self._note(*call)
+
+    def _note(self, procedure, arguments):
+        if procedure in _MADE:
+            self.made.append((procedure, arguments[_MADE[procedure]]))
+        if "new_name" in arguments:
+            self.made.append(("dbo.sp_add_job", arguments["new_name"]))
+
+
+class Engine:
+    real = False
+
+    def __init__(self):
+        pyodbc.pooling = False
+        self.backend = backend = Recording(connection_string())
+        self.zone = None
+        ours = self._exists("dbo.jobguard_test_clock")
+        Engine.real = self._exists("dbo.sysjobs") and not self._exists("dbo.agent_stand_in")
+        if self.real and self._exists("jobguard.jobs") and not ours:
+            raise RuntimeError("jobguard is installed on this server. The engine tests need one without it.")
+        if self.real and backend.query("SELECT 1 AS n FROM sys.dm_exec_sessions WHERE program_name LIKE 'SQLAgent%'"):
+            raise RuntimeError("Stop the SQL Server Agent service: the engine tests play its part.")
+        if ours:
+            self.remove()
+        backend.query("CREATE TABLE dbo.jobguard_test_clock (utc datetime2(3), offset_minutes int);")
+        backend.query("INSERT dbo.jobguard_test_clock VALUES (NULL, NULL);")
+        if not self.real:
+            backend.batches(batches_of(STAND_IN))
+        backend.query(
+            "IF NOT EXISTS (SELECT 1 FROM syssessions) INSERT syssessions (agent_start_date) VALUES (GETDATE());"
+        )
+
+    def install(self, settable_clock=True):
+        batches = schema.installing(configuration())
+        if settable_clock:
+            batches = [_TEST_CLOCK if "CREATE VIEW jobguard.clock" in each else each for each in batches]
+        self.backend.batches(batches)
+
+    def set_clock(self, now):
+        offset = now and now.astimezone(self.zone).utcoffset() // timedelta(minutes=1)
+        values = f"'{stamp(now)}', offset_minutes = {offset}" if now else "NULL, offset_minutes = NULL"
+        self.backend.query(f"UPDATE dbo.jobguard_test_clock SET utc = {values};")
+
+    def reset(self):
+        backend = self.backend
+        self.set_clock(None)
+        if not self.real:
+            backend.query(
+                "UPDATE agent_stand_in SET fails_with = NULL; DELETE sent_mail; DELETE sysmaintplan_subplans;"
+            )
+            backend.query("DELETE sysalerts; DELETE sysproxies; DELETE sysproxylogin; DELETE sysproxysubsystem;")
+            backend.query(
+                "IF NOT EXISTS (SELECT 1 FROM sysmail_profile) INSERT sysmail_profile (name) VALUES ('default');"
+            )
+        removals = {
+            "dbo.sp_add_job": ("sysjobs", "sp_delete_job @job_name"),
+            "dbo.sp_add_operator": ("sysoperators", "sp_delete_operator @name"),
+            "dbo.sp_add_category": ("syscategories", "sp_delete_category @class = 'JOB', @name"),
+        }
+        for procedure, (table, removal) in removals.items():
+            for name in {name for made_by, name in Recording.made if made_by == procedure}:
+                backend.query(f"IF EXISTS (SELECT 1 FROM {table} WHERE name = ?) EXEC dbo.{removal} = ?;", name, name)
+        Recording.made.clear()
+        if self._exists("jobguard.jobs"):
+            backend.query(" ".join(f"DELETE jobguard.{table};" for table in _TABLES.split()))
+            backend.query(
+                "UPDATE jobguard.settings SET timezone = NULL, operator = NULL, swept_at = NULL, retention_days = 90;"
+            )
+
+    def remove(self):
+        backend = self.backend
+        if self._exists("jobguard.jobs"):
+            backend.query("DELETE jobguard.jobs;")
+        backend.uninstall(releasing(discard=True))
+        if not self.real:
+            for kind, name in reversed(re.findall(r"CREATE (TABLE|VIEW|PROCEDURE) (dbo\.\w+)", STAND_IN)):
+                backend.query(f"DROP {kind} IF EXISTS {name};")
+            for role in re.findall(r"CREATE ROLE (\w+)", STAND_IN):
+                backend.query(f"IF DATABASE_PRINCIPAL_ID(N'{role}') IS NOT NULL DROP ROLE {role};")
+        backend.query("DROP TABLE IF EXISTS dbo.jobguard_test_clock;")
+
+    def _exists(self, name):
+        return self.backend.query(f"SELECT OBJECT_ID(N'{name}') AS id;")[0]["id"] is not None
