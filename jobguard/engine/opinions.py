@@ -80,7 +80,7 @@ def _well_formed(effect: object) -> bool:
     if isinstance(effect, Remember):
         memory = effect.memory
         return isinstance(memory, Mapping) and len(json.dumps(memory, allow_nan=False)) <= _LARGEST_MEMORY
-    if not all(isinstance(getattr(effect, name), kind) for name, kind in effect.__annotations__.items()):
+    if not all(isinstance(getattr(effect, name), field.type) for name, field in effect.__dataclass_fields__.items()):
         return False
     if isinstance(effect, Skip):
         return effect.until is None or _is_aware(effect.until)

@@ -11,7 +11,7 @@ import pyodbc
 
 from jobguard.model.errors import JobguardError
 from jobguard.store.backend import Access, Backend, Call, Results
-from jobguard.store.msdb.connect import error_parts, plain
+from jobguard.store.msdb.connect import REFUSAL, error_parts, plain
 
 T = TypeVar("T")
 _LOGIN_SECONDS = 6
@@ -111,13 +111,20 @@ class Msdb(Backend):
             except pyodbc.Error as error:
                 state, numbers, _ = error_parts(error)
                 cut = state.startswith("08") and (repeatable or self._cursor is None)
-                # Closing ends whatever transaction and locks the failed call left behind.
-                self.close()
+                self._recover(refused=REFUSAL in numbers)
                 transient = cut or state == "40001" or numbers & {_DEADLOCK, _AGENT_STARTING}
                 if not transient or number == tries or time.monotonic() > deadline:
                     raise plain(error) from error
                 time.sleep(0.05 * 3**number)
         raise AssertionError("unreachable")
+
+    def _recover(self, refused: bool) -> None:
+        """End whatever transaction and locks a failed call left behind on a connection of our own."""
+        if refused and isinstance(self._target, str):
+            with suppress(pyodbc.Error):
+                self._execute("IF @@TRANCOUNT > 0 ROLLBACK; SET XACT_ABORT OFF;", ())
+                return
+        self.close()
 
     def _execute(
         self, sql: str, parameters: Sequence[object], keep: int | None = None, starts_job: bool = False

@@ -7,6 +7,8 @@ import pyodbc
 
 from jobguard.model.errors import JobguardError, UnreachableError
 
+REFUSAL = 50000
+"""The number of every error that jobguard's own procedures raise."""
 _LOCAL_NAMES = ("", ".", "(local)", "localhost")
 _NO_DRIVER = "Install Microsoft's ODBC Driver 18 for SQL Server, or name a driver in --connection."
 
@@ -67,7 +69,7 @@ def plain(error: pyodbc.Error) -> JobguardError:
         return UnreachableError(
             f"The server did not answer ({text}). Check --server or --connection, and that SQL Server is running."
         )
-    if 50000 in numbers:
+    if REFUSAL in numbers:
         return JobguardError(text)
     if 2812 in numbers or re.search(r"(procedure|schema) \S*(jobguard|snapshot).* does not exist", text):
         return JobguardError(f"jobguard is not installed on this server ({text}). Run `jobguard install`.")

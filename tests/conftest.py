@@ -1,0 +1,54 @@
+"""Fixtures that put a test on the embedded Agent, on the T-SQL server, or on each in turn."""
+
+from collections import Counter
+
+import pytest
+
+from tests.support import engine as engines
+from tests.support.site import EmbeddedSite, EngineSite
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "engine_site" in item.fixturenames:
+            item.add_marker(pytest.mark.engine)
+
+
+def pytest_terminal_summary(terminalreporter):
+    stats = terminalreporter.stats
+    ran = Counter(kind for kind in ("passed", "failed") for each in stats.get(kind, ()) if "engine" in each.keywords)
+    for reason, number in Counter(str(each.longrepr[-1]) for each in stats.get("skipped", ())).items():
+        terminalreporter.write_sep("!", f"{number} TESTS DID NOT RUN. {reason}", red=True, bold=True)
+    if engines.CONNECTION:
+        terminalreporter.write_line(
+            f"Of these, on the T-SQL server: {ran['passed']} passed and {ran['failed']} failed."
+        )
+
+
+@pytest.fixture(scope="session")
+def engine():
+    if not engines.CONNECTION:
+        pytest.skip("No T-SQL was executed: set JOBGUARD_TEST_CONNECTION to run the engine tests.")
+    server = engines.Engine()
+    server.install()
+    yield server
+    server.reset()
+    server.remove()
+
+
+@pytest.fixture
+def engine_site(engine, tmp_path):
+    yield EngineSite(engine, tmp_path)
+    engine.reset()
+
+
+@pytest.fixture
+def embedded_site(tmp_path):
+    site = EmbeddedSite(tmp_path)
+    yield site
+    site.close()
+
+
+@pytest.fixture(params=["embedded_site", pytest.param("engine_site", marks=pytest.mark.engine)])
+def site(request):
+    return request.getfixturevalue(request.param)
