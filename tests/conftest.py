@@ -4,22 +4,26 @@ from collections import Counter
 
 import pytest
 
-from tests.support import engine as engines
 from tests.support.site import EmbeddedSite, EngineSite
+from tests.support.tsql import CONNECTION
+
+ON_ENGINE = set()
 
 
 def pytest_collection_modifyitems(items):
     for item in items:
         if "engine_site" in item.fixturenames:
             item.add_marker(pytest.mark.engine)
+        if item.get_closest_marker("engine"):
+            ON_ENGINE.add(item.nodeid)
 
 
 def pytest_terminal_summary(terminalreporter):
     stats = terminalreporter.stats
-    ran = Counter(kind for kind in ("passed", "failed") for each in stats.get(kind, ()) if "engine" in each.keywords)
+    ran = Counter(kind for kind in ("passed", "failed") for each in stats.get(kind, ()) if each.nodeid in ON_ENGINE)
     for reason, number in Counter(str(each.longrepr[-1]) for each in stats.get("skipped", ())).items():
         terminalreporter.write_sep("!", f"{number} TESTS DID NOT RUN. {reason}", red=True, bold=True)
-    if engines.CONNECTION:
+    if CONNECTION:
         terminalreporter.write_line(
             f"Of these, on the T-SQL server: {ran['passed']} passed and {ran['failed']} failed."
         )
@@ -27,9 +31,11 @@ def pytest_terminal_summary(terminalreporter):
 
 @pytest.fixture(scope="session")
 def engine():
-    if not engines.CONNECTION:
+    if not CONNECTION:
         pytest.skip("No T-SQL was executed: set JOBGUARD_TEST_CONNECTION to run the engine tests.")
-    server = engines.Engine()
+    from tests.support.engine import Engine
+
+    server = Engine()
     server.install()
     yield server
     server.reset()

@@ -78,7 +78,11 @@ def _carried_out(backend: Backend, plan: Plan) -> Plan:
 
 
 def _print_script(plans: list[Plan]) -> None:
-    detaching = [Call("jobguard.detach", {"job_name": each.job, "reason": "rollback"}) for each in plans if each.call]
+    detaching = [
+        Call("jobguard.detach", {"job_name": each.job, "reason": "rollback"})
+        for each in plans
+        if each.action == "attach"
+    ]
     batches = [script.statements([each.call]) for each in plans if each.call]
     print(script.as_script(batches, [script.statements(detaching)]), end="")
     for each in plans:

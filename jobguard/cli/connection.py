@@ -1,11 +1,13 @@
 """The options that say which server to use and which policies."""
 
 import os
+import re
 from argparse import ArgumentParser, Namespace
 
 from jobguard.guard.guard import Guard
 from jobguard.model.errors import JobguardError
 from jobguard.store.backend import Backend
+from jobguard.store.msdb.hosts import is_local
 from jobguard.store.store import Store
 
 _WAYS = ("server", "connection", "embedded")
@@ -36,6 +38,13 @@ def targets(args: Namespace) -> list[tuple[str, str]]:
     return named_targets(args) or [("connection", variable) if variable else ("server", "localhost")]
 
 
+def is_this_machine(args: Namespace) -> bool:
+    way, value = targets(args)[0]
+    if way == "connection":
+        value = found[1] if (found := re.search(r"(?i)(?:^|;)\s*server\s*=\s*\{?([^;}]*)", value)) else ""
+    return way == "embedded" or is_local(value)
+
+
 def open_backend(args: Namespace, target: tuple[str, str] | None = None, query_seconds: int = 300) -> Backend:
     (way, value), *others = [target] if target else targets(args)
     if others:
@@ -48,7 +57,7 @@ def open_backend(args: Namespace, target: tuple[str, str] | None = None, query_s
         from jobguard.store.msdb import backend, connect
     except ImportError as error:
         raise JobguardError(
-            f"pyodbc cannot be loaded ({error}). Install unixODBC and Microsoft's ODBC driver."
+            f"pyodbc cannot be loaded ({error}). Install unixODBC and Microsoft's ODBC Driver 18."
         ) from None
     return backend.Msdb(
         connect.for_server(value, args.trust_server_certificate) if way == "server" else value, query_seconds

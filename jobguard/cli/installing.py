@@ -20,7 +20,8 @@ def add_script(parser: ArgumentParser) -> None:
 
 
 def launcher(args: Namespace) -> Launcher:
-    return Launcher(args.python or sys.executable, args.step_server, args.step_trust_certificate)
+    own = sys.executable if connection.is_this_machine(args) else None
+    return Launcher(args.python or own, args.step_server, args.step_trust_certificate)
 
 
 def install_arguments(parser: ArgumentParser) -> None:

@@ -8,10 +8,10 @@ from pathlib import Path
 from jobguard.cli import connection, values
 from jobguard.cli.output import inert, print_json, print_table, warn
 from jobguard.cli.page import page, remarks
+from jobguard.config.selector import chosen
 from jobguard.guard import explain as explaining
 from jobguard.guard import replay as replaying
 from jobguard.guard import status as standing
-from jobguard.guard.attach import chosen
 from jobguard.guard.timeline import timeline
 from jobguard.model.decision import NO_OBJECTION
 from jobguard.model.durations import parse_duration

@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+from jobguard.model.errors import JobguardError
 from jobguard.model.job import SELF_TEST_JOB, SWEEP_JOB, Job
-from jobguard.model.text import fold, matches
+from jobguard.model.snapshot import Snapshot
+from jobguard.model.text import fold, matches, suggestion
 
 
 class Selector(NamedTuple):
@@ -43,3 +45,16 @@ class Selector(NamedTuple):
     def names(self, job: Job) -> bool:
         """Whether the job is given by its own name, not by a wildcard or a category."""
         return fold(job.name) in self.jobs
+
+
+def chosen(snapshots: list[Snapshot], selector: Selector, noun: str = "job") -> list[Snapshot]:
+    """The jobs that a command names. A name or a pattern that fits none is an error."""
+    for pattern in selector.jobs:
+        alone = Selector((pattern,))
+        if not any(alone.selects(each.job) for each in snapshots):
+            names = [each.job.name for each in snapshots]
+            raise JobguardError(f"No {noun} matches '{pattern}'{suggestion(pattern, names) or '.'}")
+    found = [each for each in snapshots if selector.selects(each.job)]
+    if not found:
+        raise JobguardError(f"No {noun} matches that selection.")
+    return found

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from jobguard.config.selector import Selector
+from jobguard.engine.opinions import queue_policy
 from jobguard.guard import attach
 from jobguard.guard.guard import Guard
 from jobguard.model.errors import JobguardError
@@ -39,7 +40,7 @@ def add_job(store: Store, name: str, category: str | None, operator: str | None,
 def add_work(guard: Guard, job: Job) -> None:
     """Give a job one step of work, unless a drain will be its work."""
     selection = guard.library(guard.store.snapshot(job_id=job.job_id).server).select(job)
-    policy = attach.queue_policy(selection)
+    policy = queue_policy(selection)
     if not (policy and policy.drained and policy.mode == "enforce"):
         guard.store.backend.call("dbo.sp_add_jobstep", job_name=job.name, step_name="work", command="SELECT 1;")
 

@@ -154,7 +154,8 @@ def _queue_once_settled(snapshot: Snapshot, finished: Sequence[Run]) -> QueueDep
 
 def _missed_alert(run: Run, snapshot: Snapshot, notify: str | None) -> Notice:
     started = show(run.started, snapshot.server.zone)
-    return Notice("missed_alert", f"The run that started at {started} failed while alerts were still off.", notify)
+    failed = "may have failed (its outcome is lost)" if run.result == "unknown" else "failed"
+    return Notice("missed_alert", f"The run that started at {started} {failed} while alerts were still off.", notify)
 
 
 def _remember(state: State, policies: Sequence[Selected], opinions: Sequence[Opinion]) -> None:

@@ -1,5 +1,6 @@
 """Brings a job's record up to date with the runs that ended since the last decision."""
 
+import heapq
 import json
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -30,22 +31,22 @@ def catch_up(snapshot: Snapshot, start: datetime | None = None) -> CaughtUp:
         state.silenced_until = snapshot.server.now.timestamp()
     enabled_again = snapshot.job.enabled and snapshot.override(ENABLED) is not None
     waiting = list(snapshot.open_runs)
-    finished, missed = [], []
-    for outcome in _unseen(snapshot, state):
-        run = _finish(outcome, waiting, snapshot)
-        if enabled_again and run.started >= snapshot.job.modified and run.result != "skipped":
-            enabled_again = False
-            reset_streak(state)
-        if outcome.status == AGENT_FAILED and _alert_was_lost(run, state):
-            missed.append(run)
-        count_run(state, run)
-        finished.append(run)
-    if enabled_again:
-        reset_streak(state)
+    finished = [_finish(outcome, waiting, snapshot) for outcome in _unseen(snapshot, state)]
     latest = start or (finished[-1].started if finished else None)
     if latest and snapshot.job.running_since:
         latest = min(latest, snapshot.job.running_since - _SAME_START)
-    finished += [_lost(row) for row in waiting if latest and row.started < latest]
+    if lost := [_lost(row) for row in waiting if latest and row.started < latest]:
+        finished = list(heapq.merge(lost, finished, key=lambda run: run.started))
+    missed = []
+    for run in finished:
+        if enabled_again and run.started >= snapshot.job.modified and run.result != "skipped":
+            enabled_again = False
+            reset_streak(state)
+        if _alert_was_lost(run, state):
+            missed.append(run)
+        count_run(state, run)
+    if enabled_again:
+        reset_streak(state)
     seen = snapshot.history[-1].instance_id if snapshot.history else enrolment.history_seen
     return CaughtUp(state, finished, missed, seen)
 
@@ -117,7 +118,7 @@ def _lost(row: OpenRun) -> Run:
 
 
 def _alert_was_lost(run: Run, state: State) -> bool:
-    """Agent may keep the settings that it read as a run began, so an unknown alert counts as lost."""
+    """Agent may keep the settings that it read as a run began, so what is unknown counts as a lost alert."""
     silenced = state.silenced_until is not None and run.started.timestamp() <= state.silenced_until
     meant = state.muted_from is not None and state.streak >= state.muted_from
-    return silenced and not meant and not run.alerted
+    return run.result in ("failed", "guard_error", "unknown") and silenced and not meant and not run.alerted

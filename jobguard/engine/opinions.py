@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from jobguard.engine.facts import Facts
 from jobguard.engine.isolation import isolated
 from jobguard.engine.policy import Policy
+from jobguard.engine.workload import QueuePolicy
 from jobguard.model.decision import Opinion
 from jobguard.model.effects import Delete, Effect, MoveSchedule, Notify, Remember, Skip
 from jobguard.model.errors import JobguardError
@@ -52,6 +53,13 @@ class Selection(NamedTuple):
     problems: tuple[str, ...] = ()
 
 
+def queue_policy(selection: Selection) -> QueuePolicy | None:
+    found = {each.name: each.policy for each in selection.policies if isinstance(each.policy, QueuePolicy)}
+    if len(found) > 1:
+        raise JobguardError(f"The on-demand policies {' and '.join(map(repr, found))} both select it. A job has one.")
+    return next(iter(found.values()), None)
+
+
 def ask(selected: Selected, facts: Facts) -> Opinion:
     policy = selected.policy
     if policy is not None and selected.fault is None:
@@ -80,7 +88,8 @@ def _well_formed(effect: object) -> bool:
     if isinstance(effect, Remember):
         memory = effect.memory
         return isinstance(memory, Mapping) and len(json.dumps(memory, allow_nan=False)) <= _LARGEST_MEMORY
-    if not all(isinstance(getattr(effect, name), field.type) for name, field in effect.__dataclass_fields__.items()):
+    fields: dict[str, Any] = effect.__dataclass_fields__
+    if not all(isinstance(getattr(effect, name), field.type) for name, field in fields.items()):
         return False
     if isinstance(effect, Skip):
         return effect.until is None or _is_aware(effect.until)

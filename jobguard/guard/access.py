@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from jobguard.engine.opinions import Selection
 from jobguard.model.errors import JobguardError
 from jobguard.model.header import CHECK
 from jobguard.model.job import Job
@@ -115,3 +116,7 @@ def lack(grant: Access) -> str:
         "proxy_user": "the owner {0} may not use the proxy {1}",
         "submitter": "{0} may not submit to {1}",
     }[grant.kind].format(grant.holder, grant.target)
+
+
+def reads_replica(selection: Selection) -> bool:
+    return any(each.copy.definition["kind"] == "primary_replica" for each in selection.policies)

@@ -4,19 +4,20 @@ import re
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from jobguard.config.selector import Selector
+from jobguard.config.selector import Selector, chosen
+from jobguard.config.sources import is_row
 from jobguard.engine.decide import Hearing, copies_of, notify_of
 from jobguard.engine.ledger import catch_up
 from jobguard.engine.merge import on_error_of
-from jobguard.engine.opinions import Selection
+from jobguard.engine.opinions import Selection, queue_policy
 from jobguard.engine.workload import QueuePolicy
-from jobguard.guard.access import Rights, lack, proxy_of
+from jobguard.guard.access import Rights, lack, proxy_of, reads_replica
 from jobguard.guard.commands import VERDICT_COMMAND, Launcher
 from jobguard.guard.guard import Guard, without_header
 from jobguard.guard.outside import Gatherer
 from jobguard.model.errors import JobguardError
-from jobguard.model.header import own_start, own_steps
-from jobguard.model.job import ON_SUCCESS, Job
+from jobguard.model.header import CHECK, own_start, own_steps
+from jobguard.model.job import ON_SUCCESS, SWEEP_JOB, Job
 from jobguard.model.schedule import Schedule
 from jobguard.model.snapshot import Snapshot
 from jobguard.model.text import fold, suggestion
@@ -50,21 +51,11 @@ class Plan(NamedTuple):
     call: Call | None = None
 
 
-def chosen(snapshots: list[Snapshot], selector: Selector, noun: str = "job") -> list[Snapshot]:
-    """The jobs that a command names. A name or a pattern that fits none is an error."""
-    for pattern in selector.jobs:
-        alone = Selector((pattern,))
-        if not any(alone.selects(each.job) for each in snapshots):
-            names = [each.job.name for each in snapshots]
-            raise JobguardError(f"No {noun} matches '{pattern}'{suggestion(pattern, names) or '.'}")
-    found = [each for each in snapshots if selector.selects(each.job)]
-    if not found:
-        raise JobguardError(f"No {noun} matches that selection.")
-    return found
-
-
 def plan(guard: Guard, selector: Selector | None, options: Options) -> list[Plan]:
-    """With no selector: every job that a policy selects, and every job that is attached already."""
+    """With no selector: every job that a policy selects, every attached one, and the sweep job.
+
+    A job that takes its policies from another path is left as it is, unless a file here selects it.
+    """
     server, snapshots = guard.store.snapshots(every_job=True)
     if problems := guard.library(server).problems():
         raise JobguardError("\n".join(problems))
@@ -73,11 +64,21 @@ def plan(guard: Guard, selector: Selector | None, options: Options) -> list[Plan
         return [planner.plan(each, named=selector.names(each.job)) for each in chosen(snapshots, selector)]
     plans = []
     for snapshot in snapshots:
-        selectors = [Selector.read(each.copy.definition) for each in guard.select(snapshot).policies]
-        if selectors or snapshot.enrolment:
+        copies = [each.copy for each in guard.select(snapshot).policies]
+        selectors = [Selector.read(copy.definition) for copy in copies]
+        if enrolment := snapshot.enrolment:
+            wanted = guard.path in (None, enrolment.policy_path) or any(not is_row(copy.source) for copy in copies)
+        else:
+            wanted = bool(copies)
+        if wanted:
             plans.append(planner.plan(snapshot, named=any(each and each.names(snapshot.job) for each in selectors)))
     if not plans:
         raise JobguardError("No policy selects any job. Check --policies, or name the jobs to attach.")
+    for job in (each.job for each in snapshots if each.job.name == SWEEP_JOB and each.enrolment is None):
+        old = job.steps[0].command if job.steps else None
+        if old != (command := options.launcher.keeping(old).sweep()):
+            call = Call("jobguard.configure", {"sweep_command": command})
+            plans.append(Plan(job.name, "update", notes=("It will start this copy of jobguard.",), call=call))
     return plans
 
 
@@ -125,6 +126,8 @@ class _Planner:
             "on_error_by_hand": by_hand is not None,
         }
         notes = [] if policies else ["No policy selects it yet."]
+        if before and before.policy_path and before.policy_path != library.root:
+            notes.append(f"It no longer takes policies from {before.policy_path}.")
         if header:
             arguments |= self._header(snapshot, job, selection, library.root)
             if (job.email.level | job.page.level) & ON_SUCCESS:
@@ -141,7 +144,11 @@ class _Planner:
                 "It is set to delete itself on success or completion, and Agent counts a skip as success. "
                 "Clear that setting, and use an auto_delete policy."
             )
-        launcher, proxy = self._options.launcher, proxy_of(job, self._options.proxy)
+        old = job.step(CHECK)
+        launcher, proxy = (
+            self._options.launcher.keeping(old.command if old else None),
+            proxy_of(job, self._options.proxy),
+        )
         if missing := self._rights.missing_for_job(job, proxy, reads_replica=reads_replica(selection)):
             raise JobguardError(f"Grants are missing: {'; '.join(map(lack, missing))}. Run `jobguard grants` for it.")
         arguments: dict[str, object] = {
@@ -162,17 +169,6 @@ class _Planner:
         ):
             raise JobguardError("Its start step does not exist. Choose one in the job's properties.")
         return arguments
-
-
-def reads_replica(selection: Selection) -> bool:
-    return any(each.copy.definition["kind"] == "primary_replica" for each in selection.policies)
-
-
-def queue_policy(selection: Selection) -> QueuePolicy | None:
-    found = {each.name: each.policy for each in selection.policies if isinstance(each.policy, QueuePolicy)}
-    if len(found) > 1:
-        raise JobguardError(f"The on-demand policies {' and '.join(map(repr, found))} both select it. A job has one.")
-    return next(iter(found.values()), None)
 
 
 def _queue_schedule(job: Job, policy: QueuePolicy) -> Schedule:

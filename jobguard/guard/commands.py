@@ -14,11 +14,19 @@ EXEC jobguard.verdict @job_id = @job_id, @run_date = $(ESCAPE_NONE(STRTDT)), @ru
 class Launcher(NamedTuple):
     """How a CmdExec step starts jobguard. A step never holds a password: it logs in as its own account."""
 
-    python: str = sys.executable
-    """The interpreter on the server. A console script would break when its folder moves."""
+    python: str | None = sys.executable
+    """The interpreter on the server; None if that is another machine and nobody has said."""
     server: str | None = None
     """The name to connect to, where Agent's own would reach the wrong msdb."""
     trust_certificate: bool = False
+
+    def keeping(self, command: str | None) -> "Launcher":
+        """With the server and trust of a command written earlier, unless a server is named now."""
+        found = re.search(r' --server "(?!\$\()([^"]*)"', command or "")
+        if self.server or not command:
+            return self
+        trusts = self.trust_certificate or " --trust-server-certificate" in command
+        return self._replace(server=found and found[1], trust_certificate=trusts)
 
     def check(self, policies: str | None) -> str:
         run = "--run-date $(ESCAPE_NONE(STRTDT)) --run-time $(ESCAPE_NONE(STRTTM))"
@@ -31,6 +39,11 @@ class Launcher(NamedTuple):
         return self._command("sweep", "", None)
 
     def _command(self, name: str, arguments: str, policies: str | None) -> str:
+        if self.python is None:
+            raise JobguardError(
+                "The server is another machine. Give --python, with the path of jobguard's Python there."
+            )
+        # `-m`, because a console script breaks when its folder moves.
         server = quoted(self.server) if self.server else '"$(ESCAPE_DQUOTE(SRVR))"'
         arguments += " --trust-server-certificate" * self.trust_certificate
         arguments += f" --policies {quoted(policies)}" if policies else ""

@@ -3,8 +3,7 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from jobguard.config.selector import Selector
-from jobguard.guard.attach import chosen
+from jobguard.config.selector import Selector, chosen
 from jobguard.guard.status import status_of
 from jobguard.model.errors import JobguardError, UnreachableError
 from jobguard.model.header import OURS

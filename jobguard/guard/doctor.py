@@ -8,9 +8,8 @@ from typing import Literal, NamedTuple
 from jobguard.config.library import Library
 from jobguard.engine.decide import Hearing
 from jobguard.engine.ledger import catch_up
-from jobguard.engine.opinions import Selection
-from jobguard.guard.access import Rights, lack, proxy_of
-from jobguard.guard.attach import queue_policy, reads_replica
+from jobguard.engine.opinions import Selection, queue_policy
+from jobguard.guard.access import Rights, lack, proxy_of, reads_replica
 from jobguard.guard.explain import next_work
 from jobguard.guard.folders import who_else_writes
 from jobguard.guard.guard import Guard

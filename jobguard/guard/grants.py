@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from jobguard.config.selector import Selector
-from jobguard.guard.access import Rights, proxy_of
-from jobguard.guard.attach import chosen, reads_replica
+from jobguard.config.selector import Selector, chosen
+from jobguard.guard.access import Rights, proxy_of, reads_replica
 from jobguard.guard.guard import Guard
 from jobguard.model.errors import JobguardError
 from jobguard.store.backend import Access

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from jobguard.engine.decide import Hearing
 from jobguard.engine.ledger import catch_up
+from jobguard.engine.opinions import queue_policy
 from jobguard.engine.workload import QueuePolicy, Workload
-from jobguard.guard.attach import queue_policy
 from jobguard.guard.guard import Guard
 from jobguard.model.decision import PAUSE
 from jobguard.model.errors import JobguardError

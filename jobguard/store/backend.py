@@ -33,7 +33,7 @@ class Backend(ABC):
     """One connection, for one thread at a time. Every fault is raised as a `JobguardError`."""
 
     @abstractmethod
-    def call(self, procedure: str, **arguments: Any) -> Results:
+    def call(self, procedure: str, /, **arguments: Any) -> Results:
         """Call one procedure in one round trip, and return all of its result sets."""
 
     @abstractmethod
@@ -65,7 +65,7 @@ class Backend(ABC):
 
     @abstractmethod
     def cancel(self) -> None:
-        """From another thread, stop the query in hand."""
+        """From another thread, ask for the query in hand to be stopped. It does not wait."""
 
     @abstractmethod
     def abandon(self) -> None:

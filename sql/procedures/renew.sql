@@ -8,16 +8,19 @@ AS
 BEGIN
     SET NOCOUNT ON;
     SET XACT_ABORT ON;
-    DECLARE @now datetime2(3) = (SELECT utc FROM jobguard.clock);
+    DECLARE @now datetime2(3) = (SELECT utc FROM jobguard.clock),
+        @output nvarchar(100) = N'The lease ran out: the drain was killed or lost the server, so the outcome is unknown.';
     EXEC jobguard.find_job @job_id;
     BEGIN TRANSACTION;
     EXEC jobguard.lock_job @job_id, 'queue', 'Shared';
+    SELECT id, method, CASE WHEN retry_seconds IS NULL THEN 'failed' ELSE 'pending' END AS status, @output AS output
+    FROM jobguard.open_requests
+    WHERE job_id = @job_id AND status = 'running' AND lease_until < @now;
     UPDATE jobguard.requests WITH (READPAST, ROWLOCK)
     SET status = CASE WHEN retry_seconds IS NULL THEN 'failed' ELSE 'pending' END,
         finished_at = CASE WHEN retry_seconds IS NULL THEN @now END,
         not_before = DATEADD(second, retry_seconds, lease_until), lease_until = NULL,
-        output = N'The lease ran out: the drain was killed or lost the server, so the outcome is unknown.'
-    OUTPUT inserted.id, inserted.method, inserted.status, inserted.output
+        output = @output
     WHERE job_id = @job_id AND finished_at IS NULL AND status = 'running' AND lease_until < @now;
 
     -- A scan would wait behind an application's uncommitted request, and the leases would run out.

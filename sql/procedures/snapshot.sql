@@ -59,7 +59,7 @@ BEGIN
 
     SELECT s.job_id, s.step_id, s.step_name, s.subsystem, s.on_success_action, s.on_success_step_id,
         s.on_fail_action, s.on_fail_step_id, x.name AS proxy,
-        CASE WHEN s.step_name IN (N'jobguard check', N'jobguard drain') THEN s.command END AS command
+        CASE WHEN s.step_name IN (N'jobguard check', N'jobguard drain') OR v.name = N'jobguard sweep' THEN s.command END AS command
     FROM dbo.sysjobsteps AS s
     JOIN jobguard.visible_jobs AS v ON v.job_id = s.job_id
     LEFT JOIN dbo.sysproxies AS x ON x.proxy_id = s.proxy_id

@@ -97,9 +97,14 @@ def test_the_process_mutes_moves_disables_restores_and_deletes(site):
 
 @pytest.mark.parametrize(
     ("arguments", "words"),
-    [(["--job", "Nope"], "no job 'Nope'"), (["--job", "Loose"], "jobguard attach"), (["--job-id", "0x12"], "JOBID"),
-     (["--job", "Loose", "--run-date", "20271345", "--run-time", "0"], "YYYYMMDD"), (["--jb", "x"], "--help")],
-)  # fmt: skip
+    [
+        (["--job", "Nope"], "no job 'Nope'"),
+        (["--job", "Loose"], "jobguard attach"),
+        (["--job-id", "0x12"], "JOBID"),
+        (["--job", "Loose", "--run-date", "20271345", "--run-time", "0"], "YYYYMMDD"),
+        (["--jb", "x"], "--help"),
+    ],
+)
 def test_a_fault_is_one_message_and_exit_1(embedded_site, arguments, words):
     embedded_site.sandbox().add_job("Loose", attach=False)
     ran = embedded_site.run("check", *arguments)

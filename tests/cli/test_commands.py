@@ -95,8 +95,12 @@ def test_pause_resume_and_run_once(run, box):
 def test_replay(site, run):
     box = site.sandbox()
     box.add_job("ETL", history=["succeeded", *["failed"] * 6, "succeeded"], attach=False)
-    site.write(policy("window", jobs="ETL", deny="03:00-04:00") + policy("mute_alerts", jobs="ETL", failures=1, mode="observe")
-               + policy("auto_disable", jobs="ETL", failures=4) + policy("primary_replica", jobs="ETL", database="x"))  # fmt: skip
+    site.write(
+        policy("window", jobs="ETL", deny="03:00-04:00")
+        + policy("mute_alerts", jobs="ETL", failures=1, mode="observe")
+        + policy("auto_disable", jobs="ETL", failures=4)
+        + policy("primary_replica", jobs="ETL", database="x")
+    )
     before = site.definition("ETL")
     result = run("replay", "--policies", site.policies, "--json").json
     (job,) = result["jobs"]
@@ -164,7 +168,9 @@ def test_one_broken_job_or_server_stops_no_other(site, tmp_path_factory):
 def test_reading_takes_the_same_number_of_calls_however_many_jobs(site, run, monkeypatch):
     box = site.sandbox(policy("primary_replica", database="msdb"))
     calls, real, counts = [], site.backend.call, []
-    monkeypatch.setattr(site.backend, "call", lambda name, **arguments: calls.append(name) or real(name, **arguments))
+    monkeypatch.setattr(
+        site.backend, "call", lambda name, /, **arguments: calls.append(name) or real(name, **arguments)
+    )
     for names in ("A", "BCDE"):
         for name in names:
             box.add_job(name)
@@ -197,7 +203,8 @@ def test_every_command_has_help(command, capsys):
 
 def test_a_kept_agent_serves_the_other_commands(tmp_path):
     scenario, kept = tmp_path / "s.toml", tmp_path / "kept.db"
-    start = "start = 2099-03-01T00:00:00\nend = 2099-03-01T03:30:00\n[schedule.h]\nevery = '1h'\n[job.ETL]\nschedules = 'h'\n"
+    start = "start = 2099-03-01T00:00:00\nend = 2099-03-01T03:30:00\n"
+    start += "[schedule.h]\nevery = '1h'\n[job.ETL]\nschedules = 'h'\n"
     scenario.write_text(
         start + "fails = [[2099-01-01, 2100-01-01]]\n" + policy("delay", failures=3, for_=str(timedelta(hours=5)))
     )

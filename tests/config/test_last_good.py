@@ -32,10 +32,16 @@ def start(box, name="ETL"):
 
 @pytest.mark.parametrize(
     "broken",
-    ["[policy.never", NEVER.replace("daily", "dayly"), NEVER.replace("jobs", "job"), NEVER.replace("[policy.", "[polcy."),
-     NEVER.replace("ETL*", "Other").replace("deny", "den"), None],
+    [
+        "[policy.never",
+        NEVER.replace("daily", "dayly"),
+        NEVER.replace("jobs", "job"),
+        NEVER.replace("[policy.", "[polcy."),
+        NEVER.replace("ETL*", "Other").replace("deny", "den"),
+        None,
+    ],
     ids=["syntax", "value", "selector", "section", "selection and key", "folder"],
-)  # fmt: skip
+)
 def test_the_copy_from_attach_holds_and_one_notice_is_sent(site, box, broken):
     site.write(broken) if broken else shutil.rmtree(site.policies)
     assert [start(box, name).result for name in ("ETL", "ETL 2", "Backup", "ETL")] == [
@@ -78,7 +84,8 @@ def test_a_folder_that_only_the_sweep_can_read_is_told_once(site, box):
 def test_a_row_replaces_a_file_and_keeps_its_own_last_good_form(site, box):
     site.call("jobguard.put_policy", name="NEVER", kind="window", settings=json.dumps({"jobs": "ETL"}))
     site.sql(
-        "INSERT INTO jobguard.windows (policy, weekday, start_time, end_time) VALUES ('never', 'Monday', '08:00:00', '17:00:00')"
+        "INSERT INTO jobguard.windows (policy, weekday, start_time, end_time) "
+        "VALUES ('never', 'Monday', '08:00:00', '17:00:00')"
     )
     assert start(box).result == "succeeded"
     site.sql("UPDATE jobguard.policies SET settings = '{'")

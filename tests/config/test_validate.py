@@ -86,12 +86,18 @@ def test_a_refusal_names_file_policy_and_value(tmp_path, text, words):
 
 @pytest.mark.parametrize(
     ("content", "words"),
-    [("[polcy.p]\nkind = 'window'", "did you mean 'policy'"), ("[[policy]]\nkind = 'window'", "[policy.NAME]"),
-     ('[policy.p]\nscript = "C:\\jobs"', "single quotes"), ("[policy.p]\nfor = 3h", "straight quotes"),
-     ("# Clôture".encode("cp1252"), "save it as UTF-8"), ("#" * 2_000_001, "larger than"), ("a = " + "[" * 5000, "not valid TOML"),
-     ("".join(f"[policy.p{n}]\n" for n in range(5001)), "more than 5,000")],
+    [
+        ("[polcy.p]\nkind = 'window'", "did you mean 'policy'"),
+        ("[[policy]]\nkind = 'window'", "[policy.NAME]"),
+        ('[policy.p]\nscript = "C:\\jobs"', "single quotes"),
+        ("[policy.p]\nfor = 3h", "straight quotes"),
+        ("# Clôture".encode("cp1252"), "save it as UTF-8"),
+        ("#" * 2_000_001, "larger than"),
+        ("a = " + "[" * 5000, "not valid TOML"),
+        ("".join(f"[policy.p{n}]\n" for n in range(5001)), "more than 5,000"),
+    ],
     ids=lambda each: str(each)[:12],
-)  # fmt: skip
+)
 def test_an_unreadable_file_is_refused_with_its_cause(tmp_path, content, words):
     (problem,) = load(tmp_path, content).problems()
     assert "p.toml" in problem and words in problem

@@ -57,11 +57,16 @@ def test_the_examples(site, path):
 
 def test_pause_resume_run_once_and_sweep(site):
     job = {"job": '"Import"'}
-    report = site.play(scenario(
-        event("12:00:00", "resume", **job), event("09:00:00", "pause", until="2027-03-02", **job),
-        event("10:00:00", "run_once", **job), event("12:30:00", "sweep"), policy("auto_disable", failures=2),
-        job="fails = [[2027-03-01, 2027-03-02]]",
-    ))  # fmt: skip
+    report = site.play(
+        scenario(
+            event("12:00:00", "resume", **job),
+            event("09:00:00", "pause", until="2027-03-02", **job),
+            event("10:00:00", "run_once", **job),
+            event("12:30:00", "sweep"),
+            policy("auto_disable", failures=2),
+            job="fails = [[2027-03-01, 2027-03-02]]",
+        )
+    )
     assert runs(report) == ["09:00 skipped", "10:00 failed", "11:00 skipped", "12:00 failed"]
     assert report["notices"][0]["at"] == "2027-03-01T12:30:00+00:00" and not report["jobs"]["Import"]["enabled"]
 
@@ -138,11 +143,16 @@ def test_a_failover_moves_the_work():
 
 @pytest.mark.parametrize(
     ("text", "words"),
-    [(scenario(job="duraton = '1m'"), "did you mean 'duration'"), (scenario(event("10:00:00", "enable", job='"Imprt"')), "did you mean 'Import'"),
-     (scenario(event("10:00:00", "pause", job='"Import"')), "needs until"), (scenario(every="5s"), "too often"),
-     (scenario(policy("windw")), "did you mean 'window'"), (scenario(submit("10:00:00")), "no method 'load'")],
+    [
+        (scenario(job="duraton = '1m'"), "did you mean 'duration'"),
+        (scenario(event("10:00:00", "enable", job='"Imprt"')), "did you mean 'Import'"),
+        (scenario(event("10:00:00", "pause", job='"Import"')), "needs until"),
+        (scenario(every="5s"), "too often"),
+        (scenario(policy("windw")), "did you mean 'window'"),
+        (scenario(submit("10:00:00")), "no method 'load'"),
+    ],
     ids=lambda each: each[:20] if "\n" not in each else "",
-)  # fmt: skip
+)
 def test_a_bad_scenario_is_refused(text, words):
     with pytest.raises(JobguardError, match=words):
         play(text)

@@ -5,7 +5,7 @@ from freezegun import freeze_time
 
 from jobguard.api import MoveSchedule, Policy, Skip, SwitchSchedule
 from jobguard.testing import Sandbox
-from tests.support.site import jobguard, policy
+from tests.support.site import jobguard, plugin_package, policy
 
 PLUGIN = """
 import sys, time
@@ -29,22 +29,27 @@ def jobguard_policies():
 
 
 def install(folder, kind="theirs", on_import="", gather="pass", decide="return []"):
-    (folder / "acme_plugin.py").write_text(PLUGIN.format(kind=kind, on_import=on_import, gather=gather, decide=decide))
-    info = folder / "acme-1.0.dist-info"
-    info.mkdir(exist_ok=True)
-    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: acme\nVersion: 1.0\n")
-    (info / "entry_points.txt").write_text(f"[jobguard]\n{kind} = acme_plugin\n")
-    return {"PYTHONPATH": str(folder), "PYTHONDONTWRITEBYTECODE": "1"}
+    return plugin_package(folder, kind, PLUGIN.format(kind=kind, on_import=on_import, gather=gather, decide=decide))
 
 
 @pytest.mark.parametrize(
     "fault",
-    [{"on_import": "import no_such_module"}, {"on_import": "sys.exit(10)"}, {"on_import": "time.sleep(60)"},
-     {"decide": "raise KeyError('x')"}, {"decide": "print('Skip'); sys.exit(10)"}, {"decide": "time.sleep(60)"},
-     {"decide": "return 'skip'"}, {"decide": "return [Skip('x', datetime(2027, 1, 1))]"}, {"decide": "return [Skip(None)]"},
-     {"decide": "return [Remember({'a': object()})]"}, {"gather": "outside.query('nonsense')"}, {"gather": "time.sleep(60)"}],
+    [
+        {"on_import": "import no_such_module"},
+        {"on_import": "sys.exit(10)"},
+        {"on_import": "time.sleep(60)"},
+        {"decide": "raise KeyError('x')"},
+        {"decide": "print('Skip'); sys.exit(10)"},
+        {"decide": "time.sleep(60)"},
+        {"decide": "return 'skip'"},
+        {"decide": "return [Skip('x', datetime(2027, 1, 1))]"},
+        {"decide": "return [Skip(None)]"},
+        {"decide": "return [Remember({'a': object()})]"},
+        {"gather": "outside.query('nonsense')"},
+        {"gather": "time.sleep(60)"},
+    ],
     ids=lambda fault: "-".join(*fault.items())[:30],
-)  # fmt: skip
+)
 def test_a_faulty_plugin_is_a_named_error_for_its_own_jobs_alone(embedded_site, fault):
     site = embedded_site
     site.live(policy("auto_disable", failures=3), "Theirs", "Ours")

@@ -44,10 +44,15 @@ def test_each_missing_piece_is_named(box):
 
 def test_the_least_grants_let_the_proxy_sleep_the_owners_schedule(embedded_site, box):
     assert {each for each in grant(box, "Import") if each.kind not in ("login", "user")} == {
-        ("cmdexec", "Loader", "CmdExec"), ("proxy_user", APP, "Loader"), ("impersonate", LOADER, APP),
-        ("role", APP, "SQLAgentUserRole"), ("role", APP, "jobguard_runner"), ("role", APP, "DatabaseMailUserRole"),
-        ("role", LOADER, "jobguard_runner"), ("role", LOADER, "DatabaseMailUserRole"),
-    }  # fmt: skip
+        ("cmdexec", "Loader", "CmdExec"),
+        ("proxy_user", APP, "Loader"),
+        ("impersonate", LOADER, APP),
+        ("role", APP, "SQLAgentUserRole"),
+        ("role", APP, "jobguard_runner"),
+        ("role", APP, "DatabaseMailUserRole"),
+        ("role", LOADER, "jobguard_runner"),
+        ("role", LOADER, "DatabaseMailUserRole"),
+    }
     assert grant(box, "Import") == []
     attach_jobs(box.guard, ["Import"], Options(proxy="Loader"))
     with embedded_site.backend.session.logged_in(APP):

@@ -175,8 +175,15 @@ def test_on_demand_needs_a_schedule_and_a_method_of_its_own(site):
 
 def test_a_bulk_attach_leaves_out_what_sql_server_manages(embedded_site):
     box = embedded_site.sandbox(policy("auto_disable", jobs=["*", "LSCopy"], failures=3))
-    jobs = {"ETL": None, "Agent": "REPL-LogReader", "cdc.Sales_capture": None, "LSBackup": "Log Shipping",
-            "LSCopy": "Log Shipping", "Everywhere": "Fleet", "jobguard sweep": None}  # fmt: skip
+    jobs = {
+        "ETL": None,
+        "Agent": "REPL-LogReader",
+        "cdc.Sales_capture": None,
+        "LSBackup": "Log Shipping",
+        "LSCopy": "Log Shipping",
+        "Everywhere": "Fleet",
+        "jobguard sweep": None,
+    }
     for name, category in jobs.items():
         box.add_job(name, category=category, attach=False)
     embedded_site.sql("UPDATE syscategories SET category_type = 2 WHERE name = 'Fleet'")
@@ -203,6 +210,24 @@ def test_a_job_with_no_header_is_muted_disabled_and_deleted_by_the_sweep(site):
         box.start("ETL", "failed")
         assert box.sweep() == expected
     assert box.sweep("2027-03-02 09:00") == ["deleted"]
+
+
+def test_attaching_again_keeps_the_listener_and_other_folders_jobs(embedded_site):
+    site = embedded_site
+    box = site.live(policy("auto_disable", jobs="ETL", failures=3), "ETL")
+    box.add_job("Backup", attach=False)
+    (other := site.folder / "other.toml").write_text(policy("auto_disable", jobs="Backup", failures=3))
+    assert [each["job"] for each in site.run("attach", "--policies", other, "--step-server", "ag1", "--json").json] == [
+        "Backup"
+    ]
+    assert [each["policies"] for each in site.run("attach", "--python", "C:\\new\\python.exe", "--json").json] == [
+        ["auto_disable"]
+    ] * 2
+    assert (
+        box.job("Backup")
+        .steps[0]
+        .command.startswith('"C:\\new\\python.exe" -I -X utf8 -m jobguard check --server "ag1" ')
+    )
 
 
 def test_step_commands_are_quoted_for_windows():

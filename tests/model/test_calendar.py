@@ -49,10 +49,21 @@ def test_entries(text, inside, outside):
 
 @pytest.mark.parametrize(
     ("text", "words"),
-    [("Mnday", "monday"), ("9-5", "bare number"), ("1:00-5:00pm", "am or pm"), ("08:00-08:00", "ends as it starts"),
-     ("08:00-25:00", "not a time"), ("13pm-2pm", "1 to 12"), ("Mon 08:00", "cannot be read"), ("last Friday", "tue#1"),
-     ("2027-12-26..2027-12-24", "before it starts"), ("2027-02-30", "not a date"), (" ", "empty"), ("Mon 8am-9am Tue", "unclearly")],
-)  # fmt: skip
+    [
+        ("Mnday", "monday"),
+        ("9-5", "bare number"),
+        ("1:00-5:00pm", "am or pm"),
+        ("08:00-08:00", "ends as it starts"),
+        ("08:00-25:00", "not a time"),
+        ("13pm-2pm", "1 to 12"),
+        ("Mon 08:00", "cannot be read"),
+        ("last Friday", "tue#1"),
+        ("2027-12-26..2027-12-24", "before it starts"),
+        ("2027-02-30", "not a date"),
+        (" ", "empty"),
+        ("Mon 8am-9am Tue", "unclearly"),
+    ],
+)
 def test_bad_entries(text, words):
     with pytest.raises(ValueError, match=words):
         Hours(text)
@@ -78,9 +89,15 @@ def test_cron(text, inside, outside):
 
 @pytest.mark.parametrize(
     ("text", "words"),
-    [("0 0 30 2 *", "never match"), ("0 0 1-7 * tue", "tue#1"), ("* * * *", "five fields"), ("0 * * * * *", "five fields"),
-     ("61 * * * *", "not a cron entry"), ("R * * * *", "random")],
-)  # fmt: skip
+    [
+        ("0 0 30 2 *", "never match"),
+        ("0 0 1-7 * tue", "tue#1"),
+        ("* * * *", "five fields"),
+        ("0 * * * * *", "five fields"),
+        ("61 * * * *", "not a cron entry"),
+        ("R * * * *", "random"),
+    ],
+)
 def test_bad_cron(text, words):
     with pytest.raises(ValueError, match=words):
         Cron(text)

@@ -28,15 +28,27 @@ def starts(number, since="2027-03-01", zone=UTC, **columns):
         ({"freq_interval": 3}, ["03-01", "03-04", "03-07"]),
         ({"active_end_date": 20270302}, ["03-01", "03-02"]),
         ({"freq_subday_type": 2, "freq_subday_interval": 45}, ["03-01", "03-01 00:00:45", "03-01 00:01:30"]),
-        (HOURLY | {"active_start_time": 81500, "active_end_time": 91500}, ["03-01 08:15", "03-01 09:15", "03-02 08:15"]),
+        (
+            HOURLY | {"active_start_time": 81500, "active_end_time": 91500},
+            ["03-01 08:15", "03-01 09:15", "03-02 08:15"],
+        ),
         (HOURLY | {"active_start_time": 230000, "active_end_time": 3000}, ["03-01 23:00", "03-02", "03-02 23:00"]),
         ({"freq_type": 8, "freq_interval": 2 | 64, "freq_recurrence_factor": 2}, ["03-01", "03-06", "03-15"]),
         ({"freq_type": 16, "freq_interval": 31, "freq_recurrence_factor": 1}, ["03-31", "05-31", "07-31"]),
-        ({"freq_type": 32, "freq_interval": 3, "freq_relative_interval": 2, "freq_recurrence_factor": 3}, ["03-09", "06-08", "09-14"]),
-        ({"freq_type": 32, "freq_interval": 9, "freq_relative_interval": 16, "freq_recurrence_factor": 2}, ["03-31", "05-31", "07-30"]),
-        ({"freq_type": 32, "freq_interval": 10, "freq_relative_interval": 1, "freq_recurrence_factor": 1}, ["03-06", "04-03", "05-01"]),
+        (
+            {"freq_type": 32, "freq_interval": 3, "freq_relative_interval": 2, "freq_recurrence_factor": 3},
+            ["03-09", "06-08", "09-14"],
+        ),
+        (
+            {"freq_type": 32, "freq_interval": 9, "freq_relative_interval": 16, "freq_recurrence_factor": 2},
+            ["03-31", "05-31", "07-30"],
+        ),
+        (
+            {"freq_type": 32, "freq_interval": 10, "freq_relative_interval": 1, "freq_recurrence_factor": 1},
+            ["03-06", "04-03", "05-01"],
+        ),
     ],
-)  # fmt: skip
+)
 def test_each_type(columns, expected):
     assert starts(3, **columns) == expected
 

@@ -16,18 +16,38 @@ from tests.support.site import FULL, at
 
 @pytest.mark.parametrize(
     ("text", "seconds"),
-    [("90m", 5400), ("3h", 10800), ("2 days", 172800), ("03:00:00", 10800), (" 1H 30 Min ", 5400), ("1.5h", 5400),
-     ("1 hour, 30 minutes", 5400), ("1h30m", 5400), ("100:00:00", 360000), ("3\u00a0hrs.", 10800), ("1 week", 604800)],
-)  # fmt: skip
+    [
+        ("90m", 5400),
+        ("3h", 10800),
+        ("2 days", 172800),
+        ("03:00:00", 10800),
+        (" 1H 30 Min ", 5400),
+        ("1.5h", 5400),
+        ("1 hour, 30 minutes", 5400),
+        ("1h30m", 5400),
+        ("100:00:00", 360000),
+        ("3\u00a0hrs.", 10800),
+        ("1 week", 604800),
+    ],
+)
 def test_durations(text, seconds):
     assert parse_duration(text) == timedelta(seconds=seconds) == parse_duration(format_duration(parse_duration(text)))
 
 
 @pytest.mark.parametrize(
     ("value", "words"),
-    [(500, "with units"), ("500", "with units"), ("03:00", "hours or minutes"), ("2 months", "unit 'months'"),
-     ("-3h", "with units"), ("1,5h", "with units"), ("1h 30", "with units"), ("99999 weeks", "ten years"), ("", "with units")],
-)  # fmt: skip
+    [
+        (500, "with units"),
+        ("500", "with units"),
+        ("03:00", "hours or minutes"),
+        ("2 months", "unit 'months'"),
+        ("-3h", "with units"),
+        ("1,5h", "with units"),
+        ("1h 30", "with units"),
+        ("99999 weeks", "ten years"),
+        ("", "with units"),
+    ],
+)
 def test_unclear_durations_are_refused(value, words):
     with pytest.raises(ValueError, match=words):
         parse_duration(value)
@@ -35,10 +55,15 @@ def test_unclear_durations_are_refused(value, words):
 
 @pytest.mark.parametrize(
     ("value", "expected"),
-    [(20271231, datetime(2028, 1, 1)), ("2027-12-31", datetime(2028, 1, 1)), ("2027–12–31  5:30 PM", datetime(2027, 12, 31, 17, 30)),
-     ("2027-12-31T17:00:00", datetime(2027, 12, 31, 17)), ("20271231 17:00Z", datetime(2027, 12, 31, 17, tzinfo=UTC)),
-     ("2027-12-31T17:00:00-05:00", datetime(2027, 12, 31, 17, tzinfo=timezone(timedelta(hours=-5))))],
-)  # fmt: skip
+    [
+        (20271231, datetime(2028, 1, 1)),
+        ("2027-12-31", datetime(2028, 1, 1)),
+        ("2027–12–31  5:30 PM", datetime(2027, 12, 31, 17, 30)),
+        ("2027-12-31T17:00:00", datetime(2027, 12, 31, 17)),
+        ("20271231 17:00Z", datetime(2027, 12, 31, 17, tzinfo=UTC)),
+        ("2027-12-31T17:00:00-05:00", datetime(2027, 12, 31, 17, tzinfo=timezone(timedelta(hours=-5)))),
+    ],
+)
 def test_dates(value, expected):
     assert parse_moment(value) == expected
 
@@ -81,9 +106,31 @@ def test_only_star_and_question_mark_are_wildcards():
 
 
 PIECES = [
-    *"0123456789 ,-–:/.*#?lLtTzZ+\u00a0٣é", "..", "am", "pm", " to ", "mon", "fri", "sun", "last", "first", "days", "h", "m",
-    "24:00", "2027-12-24", "20270229", "9999-12-31", "08:00-17:00", "* * ", "99999999999999999999", "noon", "weekends", "l5", "w",
-]  # fmt: skip
+    *"0123456789 ,-–:/.*#?lLtTzZ+\u00a0٣é",
+    "..",
+    "am",
+    "pm",
+    " to ",
+    "mon",
+    "fri",
+    "sun",
+    "last",
+    "first",
+    "days",
+    "h",
+    "m",
+    "24:00",
+    "2027-12-24",
+    "20270229",
+    "9999-12-31",
+    "08:00-17:00",
+    "* * ",
+    "99999999999999999999",
+    "noon",
+    "weekends",
+    "l5",
+    "w",
+]
 
 
 @pytest.mark.parametrize("parse", [parse_duration, parse_moment, Hours, Cron])

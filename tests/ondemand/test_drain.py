@@ -10,10 +10,20 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.support.engine import batches_of
 from tests.support.site import JOBGUARD, on_demand, policy
+from tests.support.tsql import batches_of
 
-AWKWARD = ['a "b" \'c\' & d | e', "{other} {{x}} }{", "-Force", "$true $(1+1) `n %PATH% ^", "tail\\", "é 数 😀", "two\nlines", "", " 2027-01-01T00:00:00 "]  # fmt: skip
+AWKWARD = [
+    "a \"b\" 'c' & d | e",
+    "{other} {{x}} }{",
+    "-Force",
+    "$true $(1+1) `n %PATH% ^",
+    "tail\\",
+    "é 数 😀",
+    "two\nlines",
+    "",
+    " 2027-01-01T00:00:00 ",
+]
 ECHO = "import sys, json; print(json.dumps(sys.argv[1:]))"
 PWSH = shutil.which("pwsh") or shutil.which("powershell")
 
@@ -84,9 +94,14 @@ def test_powershell_errors_fail_the_request(embedded_site):
 def test_one_bad_request_fails_alone(site):
     code = "import os, sys; assert 'JOBGUARD_CONNECTION' not in os.environ; sys.argv[1] == 'die' and os._exit(9)"
     ran, requests = drain(
-        site, ("load", {}), ("load", {"how": "die"}), ("gone", {}), ("load", {"how": "live"}),
-        load=python(code, "{how}", attempts=2, retry_after="0s"), gone={"run": "command", "command": ["no-such-program"]},
-    )  # fmt: skip
+        site,
+        ("load", {}),
+        ("load", {"how": "die"}),
+        ("gone", {}),
+        ("load", {"how": "live"}),
+        load=python(code, "{how}", attempts=2, retry_after="0s"),
+        gone={"run": "command", "command": ["no-such-program"]},
+    )
     assert [(each.status, each.attempts) for each in requests] == [
         ("failed", 2),
         ("failed", 2),
@@ -100,7 +115,8 @@ def test_one_bad_request_fails_alone(site):
 def test_a_timeout_ends_the_whole_tree(embedded_site):
     beat = embedded_site.folder / "beat"
     child = "import sys, time\nwhile True: open(sys.argv[1], 'a').write('.'); time.sleep(0.05)".replace("\n", "\\n")
-    parent = f"import subprocess, sys; subprocess.run([sys.executable, '-c', \"{child}\", sys.argv[1]], start_new_session=True)"
+    parent = "import subprocess, sys; "
+    parent += f"subprocess.run([sys.executable, '-c', \"{child}\", sys.argv[1]], start_new_session=True)"
     _, (request,) = drain(embedded_site, ("load", {}), load=python(parent, str(beat), timeout="4s"))
     size = beat.stat().st_size
     time.sleep(0.5)
@@ -169,6 +185,8 @@ def database(engine_site):
 
 
 PROCEDURES = """CREATE TABLE dbo.seen (text nvarchar(max), number int);
+CREATE TABLE dbo.one (n int);
+INSERT dbo.one VALUES (1);
 GO
 CREATE PROCEDURE dbo.work @text nvarchar(max), @number int = 0
 AS
@@ -178,7 +196,8 @@ BEGIN
     IF @text = N'throw' THROW 50001, N'thrown after rows', 1;
     IF @text = N'return' RETURN 3;
     IF @text = N'open' BEGIN TRANSACTION;
-    WHILE @text = N'spin' SET @number = 1;
+    WHILE @text = N'spin' AND @number < 1000000 SET @number = @number + (SELECT 1 FROM jobguard_test.dbo.one);
+    IF @text = N'spin' RETURN 1;
     INSERT jobguard_test.dbo.seen VALUES (@text, @number);
 END;"""
 
@@ -187,8 +206,9 @@ def test_procedures(engine_site, database):
     database("jobguard_test", PROCEDURES)
     bad = [{"text": "throw"}, {"text": "return"}, {"text": "open"}, {"text": "spin"}, {"text = 1; --": 1}, {"wrong": 1}]
     good = [{"number": number, "text": text} for number, text in enumerate([*AWKWARD, "'; DROP TABLE seen; --"])]
-    method = {"run": "procedure", "procedure": "jobguard_test.[dbo].work", "timeout": "6s"}
-    _, requests = drain(engine_site, *(("load", each) for each in bad + good), load=method)
+    method = {"run": "procedure", "procedure": "jobguard_test.[dbo].work"}
+    asked = [("brief" if each == {"text": "spin"} else "load", each) for each in bad + good]
+    _, requests = drain(engine_site, *asked, load=method, brief=method | {"timeout": "1s"})
     assert [each.status for each in requests] == ["failed"] * len(bad) + ["done"] * len(good), requests
     assert (
         "thrown after rows" in requests[0].output

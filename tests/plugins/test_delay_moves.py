@@ -8,11 +8,16 @@ from jobguard.testing import play
 from tests.support.site import FULL, policy
 
 SCHEDULES = [
-    'every = "1h"', 'every = "17m"', 'every = "90m"\nbetween = "08:00-20:00"', 'every = "2h"\nbetween = "06:00-18:00"',
-    'every = "1h"\nbetween = "22:00-04:00"', 'at = "02:30"', 'every = "2d"\nbetween = "07:00-08:00"',
+    'every = "1h"',
+    'every = "17m"',
+    'every = "90m"\nbetween = "08:00-20:00"',
+    'every = "2h"\nbetween = "06:00-18:00"',
+    'every = "1h"\nbetween = "22:00-04:00"',
+    'at = "02:30"',
+    'every = "2d"\nbetween = "07:00-08:00"',
     'every = "3h"\nmsdb = { freq_type = 8, freq_interval = 42, freq_recurrence_factor = 1 }',
     'every = "5h"\nmsdb = { active_end_date = 20270315 }',
-]  # fmt: skip
+]
 
 
 def scenario(seed, move):
@@ -24,20 +29,30 @@ def scenario(seed, move):
 
     schedules = chance.sample(SCHEDULES[: 9 if month == "03" else 8], chance.randint(1, 2))
     actions = ["sweep", "resume", "run_once", "start", "purge_history"]
-    return "\n".join([
-        f'timezone = "{chance.choice(["UTC", "America/New_York"])}"',
-        f'agent_cache = "{chance.choice(["live", "at_start"])}"',
-        f"start = 2027-{month}-{day:02}T00:00:00\nend = 2027-{month}-{day + 7}T00:00:00",
-        chance.choice(["", "", 'sweep_every = "50m"']),
-        *(f"[schedule.s{number}]\n{text}" for number, text in enumerate(schedules)),
-        f"[job.ETL]\nschedules = {[f's{number}' for number in range(len(schedules))]}",
-        f'duration = "{chance.choice(["10s", "25m", "70m"])}"',
-        f"fails = {[sorted([moment(), moment()]) for _ in range(3)]}",
-        *(f'[[event]]\nat = {moment()}\ndo = "{chance.choice(actions)}"\njob = "ETL"' for _ in range(chance.randrange(6))),
-        policy("delay", failures=chance.randint(1, 3), for_=chance.choice(["45m", "3h", "11h", "30h"]),
-               factor=chance.choice([1, 2]), move_schedule=move),
-        chance.choice(["", "", policy("window", deny="12:00-15:00"), policy("auto_disable", failures=7)]),
-    ])  # fmt: skip
+    return "\n".join(
+        [
+            f'timezone = "{chance.choice(["UTC", "America/New_York"])}"',
+            f'agent_cache = "{chance.choice(["live", "at_start"])}"',
+            f"start = 2027-{month}-{day:02}T00:00:00\nend = 2027-{month}-{day + 7}T00:00:00",
+            chance.choice(["", "", 'sweep_every = "50m"']),
+            *(f"[schedule.s{number}]\n{text}" for number, text in enumerate(schedules)),
+            f"[job.ETL]\nschedules = {[f's{number}' for number in range(len(schedules))]}",
+            f'duration = "{chance.choice(["10s", "25m", "70m"])}"',
+            f"fails = {[sorted([moment(), moment()]) for _ in range(3)]}",
+            *(
+                f'[[event]]\nat = {moment()}\ndo = "{chance.choice(actions)}"\njob = "ETL"'
+                for _ in range(chance.randrange(6))
+            ),
+            policy(
+                "delay",
+                failures=chance.randint(1, 3),
+                for_=chance.choice(["45m", "3h", "11h", "30h"]),
+                factor=chance.choice([1, 2]),
+                move_schedule=move,
+            ),
+            chance.choice(["", "", policy("window", deny="12:00-15:00"), policy("auto_disable", failures=7)]),
+        ]
+    )
 
 
 def work(report):

@@ -2,12 +2,13 @@
 
 import socket
 
-import pyodbc
 import pytest
 
 from jobguard.model.errors import JobguardError
-from jobguard.store.msdb import connect
-from jobguard.store.msdb.backend import Msdb
+
+pyodbc = pytest.importorskip("pyodbc", reason="Connecting was not tested: unixODBC is missing.", exc_type=ImportError)
+connect = pytest.importorskip("jobguard.store.msdb.connect")
+Msdb = pytest.importorskip("jobguard.store.msdb.backend").Msdb
 
 LABELS = "[Microsoft][ODBC Driver 18 for SQL Server][SQL Server]"
 
@@ -51,13 +52,15 @@ def test_no_driver_names_the_cure(drivers):
 
 @pytest.mark.parametrize(
     ("state", "text", "words"),
-    [("42000", "The job (old) is running. (50000) (SQLExecDirectW)", "^The job \\(old\\) is running.$"),
-     ("42000", "Could not find stored procedure 'x'. (2812) (SQLExecDirectW)", "jobguard install"),
-     ("42000", "The EXECUTE permission was denied. (229) (SQLExecDirectW)", "jobguard grants"),
-     ("28000", "Login failed for user 'x'. (18456) (SQLDriverConnect)", "refused the login"),
-     ("08001", "SSL Provider: certificate verify failed (-1) (SQLDriverConnect)", "--trust-server-certificate"),
-     ("HYT00", "Login timeout expired (0) (SQLDriverConnect)", "did not answer")],
-)  # fmt: skip
+    [
+        ("42000", "The job (old) is running. (50000) (SQLExecDirectW)", "^The job \\(old\\) is running.$"),
+        ("42000", "Could not find stored procedure 'x'. (2812) (SQLExecDirectW)", "jobguard install"),
+        ("42000", "The EXECUTE permission was denied. (229) (SQLExecDirectW)", "jobguard grants"),
+        ("28000", "Login failed for user 'x'. (18456) (SQLDriverConnect)", "refused the login"),
+        ("08001", "SSL Provider: certificate verify failed (-1) (SQLDriverConnect)", "--trust-server-certificate"),
+        ("HYT00", "Login timeout expired (0) (SQLDriverConnect)", "did not answer"),
+    ],
+)
 def test_plain_messages(state, text, words):
     with pytest.raises(JobguardError, match=words):
         raise connect.plain(pyodbc.Error(state, f"[{state}] {LABELS}{text}"))
@@ -65,9 +68,14 @@ def test_plain_messages(state, text, words):
 
 @pytest.mark.parametrize(
     ("procedure", "state", "number", "tries"),
-    [("snapshot", "08S01", 0, 4), ("submit", "08S01", 0, 1), ("submit", "40001", 1205, 4), ("wake", "42000", 14258, 4),
-     ("snapshot", "42000", 229, 1)],
-)  # fmt: skip
+    [
+        ("snapshot", "08S01", 0, 4),
+        ("submit", "08S01", 0, 1),
+        ("submit", "40001", 1205, 4),
+        ("wake", "42000", 14258, 4),
+        ("snapshot", "42000", 229, 1),
+    ],
+)
 def test_only_what_is_safe_to_repeat_is_retried(monkeypatch, procedure, state, number, tries):
     class Failing:
         executed = 0

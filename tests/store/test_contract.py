@@ -32,7 +32,9 @@ def test_a_check_is_two_calls(site, monkeypatch):
     box = site.sandbox(policy("mute_alerts", failures=1) + policy("delay", failures=1, for_="3h", move_schedule=True))
     box.add_job("ETL", history=["failed"])
     calls, real = [], site.backend.call
-    monkeypatch.setattr(site.backend, "call", lambda name, **arguments: calls.append(name) or real(name, **arguments))
+    monkeypatch.setattr(
+        site.backend, "call", lambda name, /, **arguments: calls.append(name) or real(name, **arguments)
+    )
     checked = check(box.guard, "etl")
     assert calls == ["jobguard.snapshot", "jobguard.commit_decision"]
     assert len(checked.decision.changes) == len(checked.decision.notices) == 2 and not checked.receipt.waiting

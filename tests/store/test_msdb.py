@@ -9,11 +9,10 @@ import pytest
 from jobguard.guard.check import check
 from jobguard.guard.guard import Guard
 from jobguard.model.errors import JobguardError
-from jobguard.store.msdb.backend import Msdb
 from jobguard.store.queue import Queue
 from jobguard.store.store import Store
-from tests.support.engine import batches_of, connection_string
 from tests.support.site import on_demand, policy
+from tests.support.tsql import batches_of, connection_string
 
 
 @pytest.fixture
@@ -43,6 +42,9 @@ def test_install_repeats_and_uninstall_leaves_only_the_jobs(engine_site, reinsta
     ]
     sweeper = site.store.snapshot("jobguard sweep").job
     assert [step.subsystem for step in sweeper.steps] == ["CmdExec"] and sweeper.schedules[0].repeat_seconds == 300
+
+    assert site.run("attach", "--python", "C:\\new\\python.exe").code == 0
+    assert site.store.snapshot("jobguard sweep").job.steps[0].command.startswith('"C:\\new')
 
     refused = site.run("uninstall")
     assert refused.code == 1 and "policy rows" in refused.err and site.store.snapshot("ETL").enrolment
@@ -143,7 +145,7 @@ def logins(engine_site):
     site.needs_stand_in()
     for name in ("jg_owner", "jg_app"):
         site.sql(f"CREATE LOGIN {name} WITH PASSWORD = '{password}';")
-        made[name] = Msdb(connection_string(name, password))
+        made[name] = type(site.backend)(connection_string(name, password))
 
     def chain():
         for row in site.sql(
@@ -162,7 +164,8 @@ def logins(engine_site):
         backend.close()
         site.sql(f"IF DATABASE_PRINCIPAL_ID(N'{name}') IS NOT NULL DROP USER {name};")
         site.sql(f"DROP LOGIN {name};")
-    site.engine.__init__()
+    site.engine.remove()
+    site.engine.prepare()
     site.engine.install()
     site.sql("DROP ROLE chained;")
 

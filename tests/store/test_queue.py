@@ -47,10 +47,14 @@ def test_parameters_come_back_as_they_went(site, box):
 
 @pytest.mark.parametrize(
     ("method", "text", "words"),
-    [("lod", "{}", "no method 'lod'"), ("load", "[1]", "not a JSON object"), ("load", "{x", "not a JSON object"),
-     ("load", '{"a": "' + "x" * 262_144 + '"}', "262,144")],
+    [
+        ("lod", "{}", "no method 'lod'"),
+        ("load", "[1]", "not a JSON object"),
+        ("load", "{x", "not a JSON object"),
+        ("load", '{"a": "' + "x" * 262_144 + '"}', "262,144"),
+    ],
     ids=["method", "array", "syntax", "size"],
-)  # fmt: skip
+)
 def test_bad_requests_are_refused_by_name(site, box, method, text, words):
     with pytest.raises(JobguardError, match=words):
         site.call("jobguard.submit", method=method, parameters=text)

@@ -11,8 +11,8 @@ import pytest
 from jobguard.guard.commands import VERDICT_COMMAND
 from jobguard.store.backend import Access
 from jobguard.store.msdb import script
-from tests.support.engine import STAND_IN, batches_of
 from tests.support.site import jobguard, on_demand, policy
+from tests.support.tsql import STAND_IN, batches_of
 
 SQL = Path(__file__).parents[2] / "sql"
 MAXDOP = shutil.which("maxdop", path=Path(sys.executable).parent) or shutil.which("maxdop")

@@ -4,10 +4,8 @@ A server with no Agent gets a stand-in for it. On a real SQL Server the embedded
 so the real one must be stopped, and only what the tests made is changed or removed.
 """
 
-import os
 import re
 from datetime import timedelta
-from pathlib import Path
 
 import pyodbc
 
@@ -15,26 +13,14 @@ from jobguard.guard.install import configuration, releasing
 from jobguard.store.backend import stamp
 from jobguard.store.msdb import schema
 from jobguard.store.msdb.backend import Msdb
+from tests.support.tsql import STAND_IN, batches_of, connection_string
 
-CONNECTION = os.environ.get("JOBGUARD_TEST_CONNECTION")
-STAND_IN = Path(__file__).with_name("agent_stand_in.sql").read_text(encoding="utf-8")
 _TEST_CLOCK = """CREATE VIEW jobguard.clock AS
 SELECT CAST(ISNULL(utc, SYSUTCDATETIME()) AS datetime2(3)) AS utc,
     ISNULL(offset_minutes, DATEPART(TZOFFSET, SYSDATETIMEOFFSET())) AS offset_minutes
 FROM msdb.dbo.jobguard_test_clock;"""
 _TABLES = "jobs overrides runs actions notices archives policies windows methods submitters requests"
 _MADE = {"dbo.sp_add_job": "job_name", "dbo.sp_add_operator": "name", "dbo.sp_add_category": "name"}
-
-
-def batches_of(script):
-    return [batch for batch in re.split(r"(?m)^GO\s*$", script) if batch.strip()]
-
-
-def connection_string(login=None, password=None):
-    """In msdb, where the embedded Agent's SQL expects to be."""
-    dropped = "DATABASE|UID|PWD|Trusted_Connection" if login else "DATABASE"
-    text = re.sub(rf"(?i)(^|;)\s*({dropped})=[^;]*", "", CONNECTION) + ";DATABASE=msdb"
-    return f"{text};UID={login};PWD={password}" if login else text
 
 
 class Recording(Msdb):
@@ -81,6 +67,10 @@ class Engine:
             raise RuntimeError("Stop the SQL Server Agent service: the engine tests play its part.")
         if ours:
             self.remove()
+        self.prepare()
+
+    def prepare(self):
+        backend = self.backend
         backend.query("CREATE TABLE dbo.jobguard_test_clock (utc datetime2(3), offset_minutes int);")
         backend.query("INSERT dbo.jobguard_test_clock VALUES (NULL, NULL);")
         if not self.real:
@@ -111,6 +101,15 @@ class Engine:
             backend.query(
                 "IF NOT EXISTS (SELECT 1 FROM sysmail_profile) INSERT sysmail_profile (name) VALUES ('default');"
             )
+        self.remove_agent_objects()
+        if self._exists("jobguard.jobs"):
+            backend.query(" ".join(f"DELETE jobguard.{table};" for table in _TABLES.split()))
+            backend.query(
+                "UPDATE jobguard.settings SET timezone = NULL, operator = NULL, swept_at = NULL, retention_days = 90;"
+            )
+
+    def remove_agent_objects(self):
+        backend = self.backend
         removals = {
             "dbo.sp_add_job": ("sysjobs", "sp_delete_job @job_name"),
             "dbo.sp_add_operator": ("sysoperators", "sp_delete_operator @name"),
@@ -120,11 +119,6 @@ class Engine:
             for name in {name for made_by, name in Recording.made if made_by == procedure}:
                 backend.query(f"IF EXISTS (SELECT 1 FROM {table} WHERE name = ?) EXEC dbo.{removal} = ?;", name, name)
         Recording.made.clear()
-        if self._exists("jobguard.jobs"):
-            backend.query(" ".join(f"DELETE jobguard.{table};" for table in _TABLES.split()))
-            backend.query(
-                "UPDATE jobguard.settings SET timezone = NULL, operator = NULL, swept_at = NULL, retention_days = 90;"
-            )
 
     def remove(self):
         backend = self.backend

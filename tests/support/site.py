@@ -19,7 +19,7 @@ from jobguard.store.queue import Queue
 from jobguard.store.sqlite.backend import Sqlite
 from jobguard.store.store import Store
 from jobguard.testing import Sandbox
-from tests.support.engine import Engine, connection_string
+from tests.support.tsql import connection_string
 
 MONDAY = "2027-03-01 09:00"
 FULL = os.environ.get("JOBGUARD_TEST_SCALE") == "full"
@@ -44,6 +44,16 @@ def on_demand(jobs="Import", **methods):
     return policy("on_demand", "imports", jobs) + "".join(tables)
 
 
+def plugin_package(folder, kind, source):
+    """Install a plugin's source in a folder. Returns the environment in which a process finds it."""
+    (folder / "acme_plugin.py").write_text(source)
+    info = folder / "acme-1.0.dist-info"
+    info.mkdir()
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: acme\nVersion: 1.0\n")
+    (info / "entry_points.txt").write_text(f"[jobguard]\n{kind} = acme_plugin\n")
+    return {"PYTHONPATH": str(folder)}
+
+
 def at(text):
     return datetime.fromisoformat(text).replace(tzinfo=UTC)
 
@@ -64,7 +74,7 @@ def jobguard(*arguments, **environment):
     variables = {name: value for name, value in os.environ.items() if not name.startswith("JOBGUARD_")} | environment
     command = [*JOBGUARD, *map(str, arguments)]
     done = subprocess.run(
-        command, capture_output=True, encoding="utf-8", env=variables, stdin=subprocess.DEVNULL, timeout=600
+        command, capture_output=True, encoding="utf-8", env=variables, stdin=subprocess.DEVNULL, timeout=120
     )
     assert "Traceback" not in done.stderr, done.stderr
     return Ran(done.returncode, done.stdout, done.stderr)
@@ -129,7 +139,7 @@ class Site:
 
     def needs_stand_in(self):
         """For a test that breaks Agent or reads its mail."""
-        if Engine.real and isinstance(self, EngineSite):
+        if isinstance(self, EngineSite) and self.engine.real:
             pytest.skip("This test changes the server itself, so it is not run on a real SQL Server.")
 
 

@@ -1,6 +1,7 @@
 """The msdb backend."""
 
 import json
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -33,8 +34,9 @@ class Msdb(Backend):
         """Connect on first use, or borrow an application's connection and leave its transaction alone."""
         self._target, self._query_seconds = connection, query_seconds
         self._cursor: pyodbc.Cursor | None = None
+        self._cancelling = threading.Lock()
 
-    def call(self, procedure: str, **arguments: Any) -> Results:
+    def call(self, procedure: str, /, **arguments: Any) -> Results:
         given = {name: value for name, value in arguments.items() if value is not None}
         values = [json.dumps(each) if isinstance(each, list | dict) else each for each in given.values()]
         sql = f"EXEC msdb.{procedure} " + ", ".join(f"@{name} = ?" for name in given)
@@ -88,9 +90,14 @@ class Msdb(Backend):
         return type(self)(self._target, query_seconds)
 
     def cancel(self) -> None:
-        if cursor := self._cursor:
+        def send(cursor: pyodbc.Cursor) -> None:
             with suppress(pyodbc.Error):
                 cursor.cancel()
+            self._cancelling.release()
+
+        # The driver waits for the server to agree, which takes as long as the rollback does.
+        if (cursor := self._cursor) and self._cancelling.acquire(blocking=False):
+            threading.Thread(target=send, args=(cursor,), daemon=True).start()
 
     def abandon(self) -> None:
         self.cancel()

@@ -1,15 +1,14 @@
 """Connection strings, and plain words for what the driver reports."""
 
 import re
-import socket
 
 import pyodbc
 
 from jobguard.model.errors import JobguardError, UnreachableError
+from jobguard.store.msdb.hosts import is_local
 
 REFUSAL = 50000
 """The number of every error that jobguard's own procedures raise."""
-_LOCAL_NAMES = ("", ".", "(local)", "localhost")
 _NO_DRIVER = "Install Microsoft's ODBC Driver 18 for SQL Server, or name a driver in --connection."
 
 
@@ -27,20 +26,6 @@ def for_server(server: str, trust_certificate: bool = False) -> str:
         f"DRIVER={{{drivers[max(drivers)]}}};SERVER={{{server.replace('}', '}}')}}};DATABASE=msdb;"
         f"Trusted_Connection=yes;Encrypt=yes;TrustServerCertificate={trusted};APP=jobguard"
     )
-
-
-def is_local(server: str) -> bool:
-    """Whether a server name means this machine. A cluster's name does on the node that owns its address."""
-    host = re.split(r"[\\,]", re.sub(r"(?i)^(tcp|lpc|np|admin):(\\\\)?", "", server.strip()))[0].strip().lower()
-    if host in (*_LOCAL_NAMES, socket.gethostname().lower()):
-        return True
-    try:
-        for family, kind, _, _, address in socket.getaddrinfo(host, 0, type=socket.SOCK_STREAM):
-            with socket.socket(family, kind) as probe:
-                probe.bind(address)
-    except (OSError, UnicodeError):
-        return False
-    return True
 
 
 def error_parts(error: pyodbc.Error) -> tuple[str, set[int], str]:

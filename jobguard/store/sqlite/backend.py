@@ -31,6 +31,7 @@ _BUSY_SECONDS = 20
 class Sqlite(Backend):
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.session = Session(connection)
+        self._path = self.session.row("PRAGMA database_list")["file"]
 
     @classmethod
     def new(cls, timezone: str = "UTC") -> Self:
@@ -73,7 +74,7 @@ class Sqlite(Backend):
         """Stop this connection's clock at an instant."""
         self.session.clock = lambda: now
 
-    def call(self, procedure: str, **arguments: Any) -> Results:
+    def call(self, procedure: str, /, **arguments: Any) -> Results:
         function, wrapped = _PROCEDURES[procedure.partition(".")[2]]
         given = {name: value for name, value in arguments.items() if value is not None}
         try:
@@ -115,7 +116,7 @@ class Sqlite(Backend):
         return self.session.zone.key
 
     def another(self, query_seconds: int) -> Self:
-        other = self.open(self.session.row("PRAGMA database_list")["file"])
+        other = self.open(self._path)
         other.session.login, other.session.clock = self.session.login, self.session.clock
         return other
 

@@ -108,6 +108,7 @@ CREATE UNIQUE INDEX ix_requests_key ON jobguard_requests (method, request_key) W
 
 CREATE VIEW running_jobs AS
 SELECT job_id, start_execution_date FROM sysjobactivity WHERE start_execution_date IS NOT NULL AND stop_execution_date IS NULL;
+CREATE VIEW jobguard_open_requests AS SELECT * FROM jobguard_requests WHERE finished_at IS NULL;
 CREATE VIEW jobguard_overridden AS
 SELECT v.job_id, setting, target, original_a, original_b, applied_a, applied_b, policy, IFNULL(o.name, operator) AS operator
 FROM jobguard_overrides AS v

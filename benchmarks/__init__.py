@@ -1,0 +1,1 @@
+"""`python -m benchmarks` prints every figure beside its baseline from the same run."""

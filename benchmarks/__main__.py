@@ -1,0 +1,31 @@
+"""usage: python -m benchmarks [check] [drain] [fleet] [simulate] [commands]
+
+It measures the embedded Agent, and the T-SQL server in JOBGUARD_TEST_CONNECTION if that is set. The
+PowerShell baseline needs `pwsh` on PATH. It runs on Linux and macOS.
+"""
+
+import os
+import platform
+import sys
+
+from benchmarks import check, commands, drain, fleet, simulate
+from benchmarks.harness import Server, servers
+
+PARTS = {"check": check, "drain": drain, "fleet": fleet, "commands": commands}
+
+
+def main(chosen: list[str]) -> None:
+    if unknown := set(chosen) - {*PARTS, "simulate"}:
+        sys.exit(f"There is no part {unknown.pop()!r}.\n{__doc__}")
+    print(f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, {os.cpu_count()} cores\n")
+    print("| Store | What | Measured | Baseline | Ratio | Target |\n|---|---|---|---|---|---|")
+    if not chosen or "simulate" in chosen:
+        simulate.run()
+    server: Server
+    for server in servers():
+        for name, part in PARTS.items():
+            if not chosen or name in chosen:
+                part.run(server)
+
+
+main(sys.argv[1:])

@@ -1,0 +1,102 @@
+"""A drain, beside the loop that it replaces: select, run, update, look again."""
+
+import time
+from contextlib import closing
+
+from benchmarks import populate
+from benchmarks.harness import Server, elapsed
+from jobguard.api import Work, Workload
+from jobguard.engine.catalog import Catalog
+from jobguard.guard.guard import Guard
+from jobguard.ondemand.drain import Drain
+from jobguard.ondemand.workers import Workers
+from jobguard.store.queue import Result, Terms
+from tests.support.site import Site, on_demand
+
+
+class Nap(Workload):
+    """50 ms of waiting for something else."""
+
+    kind = "nap"
+
+    def run(self, work: Work) -> None:
+        time.sleep(0.05)
+
+
+def run(server: Server) -> None:
+    if server.engine:
+        with server.site() as site:
+            site.sql("CREATE PROCEDURE dbo.jobguard_test_noop AS RETURN 0;")
+            try:
+                ours = _drain(site, 20_000, {"run": "procedure", "procedure": "msdb.dbo.jobguard_test_noop"})
+                theirs = _loop(site, 20_000, "EXEC msdb.dbo.jobguard_test_noop")
+            finally:
+                site.sql("DROP PROCEDURE dbo.jobguard_test_noop;")
+            server.row("Drain, one worker, no-op procedures, against the loop", ours, theirs, "/s", "at least 2x")
+    with server.site() as site:
+        ours, theirs = _drain(site, 5000, {"run": "nap", "workers": 8}), _loop(site, 100, None)
+        server.row("Drain, 8 workers, 50 ms of work, against the loop", ours, theirs, "/s", "at least 6x")
+    few, many = (_claim(server, finished) for finished in (1000, 1_000_000))
+    server.row("A claim among 1,000,000 finished requests, against 1,000", many, few, target="at most 1.2x")
+
+
+def _drain(site: Site, count: int, method: dict[str, object]) -> float:
+    """Requests a second, from the first connection to the sleep."""
+    site.live(on_demand(), "Import")
+    site.write(on_demand(load=method))
+    populate.requests(site, count)
+    catalog = Catalog()
+    catalog.add([Nap])
+    guard, began = Guard(site.store, catalog=catalog), time.perf_counter()
+    drained = Workers(Drain(guard, guard.attached("Import")), site.backend).run()
+    assert drained.done == count, drained
+    return count / (time.perf_counter() - began)
+
+
+def _loop(site: Site, count: int, procedure: str | None) -> float:
+    """The same, on a table of its own with an index that suits it."""
+    on_server = site.target[0] == "--connection"
+    top, limit, now = ("TOP (1)", "", "SYSUTCDATETIME()") if on_server else ("", "LIMIT 1", "datetime()")
+    site.sql(
+        "CREATE TABLE jobguard_test_log "
+        "(id int PRIMARY KEY, method nvarchar(128), status varchar(7), "
+        "parameters nvarchar(4000), finished_at datetime2)"
+    )
+    try:
+        site.sql("CREATE INDEX ix_test_log ON jobguard_test_log (method, status, id)")
+        site.sql(
+            f"INSERT INTO jobguard_test_log SELECT n, 'load', 'pending', '{{}}', NULL "
+            f"FROM {populate.numbers(count + 1)}"
+        )
+        populate.settle(site, "jobguard_test_log")
+        began, waiting = (
+            time.perf_counter(),
+            "FROM jobguard_test_log WHERE method = ? AND status = 'pending' ORDER BY id",
+        )
+        with closing(site.connect(autocommit=True)) as connection:
+            cursor, more = connection.cursor(), True
+            if on_server:
+                cursor.execute("USE msdb")
+            while more:
+                ((request, _),) = cursor.execute(f"SELECT {top} id, parameters {waiting} {limit}", ("load",)).fetchall()
+                cursor.execute(procedure) if procedure else time.sleep(0.05)
+                cursor.execute(
+                    f"UPDATE jobguard_test_log SET status = 'done', finished_at = {now} WHERE id = ?", (request,)
+                )
+                more = cursor.execute(f"SELECT {top} id {waiting} {limit}", ("load",)).fetchall()
+        return count / (time.perf_counter() - began)
+    finally:
+        site.sql("DROP TABLE jobguard_test_log")
+
+
+def _claim(server: Server, finished: int) -> float:
+    with server.site() as site:
+        job_id = site.live(on_demand(), "Import").job("Import").job_id
+        populate.requests(site, finished, "done")
+        populate.requests(site, 3000)
+        queue, held = site.queue, [None]
+
+        def finish_and_claim() -> None:
+            held[0] = queue.next(job_id, Terms("load"), held[0] and Result(held[0], True))[1]
+
+        return elapsed(finish_and_claim, 2000)

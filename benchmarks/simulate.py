@@ -1,0 +1,31 @@
+"""A week of a job that starts every minute."""
+
+import tempfile
+from pathlib import Path
+
+from benchmarks.harness import STEP, processes, row
+from benchmarks.populate import FIVE
+
+WEEK = """start = 2027-03-01T00:00:00
+end = 2027-03-08T00:00:00
+[schedule.minutely]
+every = "1m"
+[job."job 0"]
+schedules = ["minutely"]
+operator = "DBA"
+fails = [[2027-03-02T09:00:00, 2027-03-02T09:04:00]]
+"""
+
+
+def run() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        scenario = Path(folder, "week.toml")
+        scenario.write_text(WEEK + FIVE)
+        ((_, _, taken),) = processes([[*STEP, "simulate", scenario, "--json"]], 3)
+        row(
+            "SQLite",
+            "`simulate`, a week of starts every minute, five policies",
+            taken / 1000,
+            unit="s",
+            target="under 5 s",
+        )
