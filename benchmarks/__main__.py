@@ -1,4 +1,4 @@
-"""usage: python -m benchmarks [check] [drain] [fleet] [simulate] [commands]
+"""usage: python -m benchmarks [check] [drain] [fleet] [simulate] [commands] [SQLite] [T-SQL]
 
 It measures the embedded Agent, and the T-SQL server in JOBGUARD_TEST_CONNECTION if that is set. The
 PowerShell baseline needs `pwsh` on PATH. It runs on Linux and macOS.
@@ -15,6 +15,8 @@ PARTS = {"check": check, "drain": drain, "fleet": fleet, "commands": commands}
 
 
 def main(chosen: list[str]) -> None:
+    stores = {"SQLite", "T-SQL"} & set(chosen)
+    chosen = [each for each in chosen if each not in stores]
     if unknown := set(chosen) - {*PARTS, "simulate"}:
         sys.exit(f"There is no part {unknown.pop()!r}.\n{__doc__}")
     print(f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, {os.cpu_count()} cores\n")
@@ -24,7 +26,7 @@ def main(chosen: list[str]) -> None:
     server: Server
     for server in servers():
         for name, part in PARTS.items():
-            if not chosen or name in chosen:
+            if (not chosen or name in chosen) and (not stores or server.name in stores):
                 part.run(server)
 
 

@@ -13,6 +13,8 @@ from jobguard.ondemand.workers import Workers
 from jobguard.store.queue import Result, Terms
 from tests.support.site import Site, on_demand
 
+NOOP = "DECLARE @code int; EXEC @code = msdb.dbo.jobguard_test_noop; IF @code <> 0 RAISERROR('It failed.', 16, 1);"
+
 
 class Nap(Workload):
     """50 ms of waiting for something else."""
@@ -28,8 +30,8 @@ def run(server: Server) -> None:
         with server.site() as site:
             site.sql("CREATE PROCEDURE dbo.jobguard_test_noop AS RETURN 0;")
             try:
-                ours = _drain(site, 20_000, {"run": "procedure", "procedure": "msdb.dbo.jobguard_test_noop"})
-                theirs = _loop(site, 20_000, "EXEC msdb.dbo.jobguard_test_noop")
+                ours = _drain(site, 40_000, {"run": "procedure", "procedure": "msdb.dbo.jobguard_test_noop"})
+                theirs = _loop(site, 5000, NOOP)
             finally:
                 site.sql("DROP PROCEDURE dbo.jobguard_test_noop;")
             server.row("Drain, one worker, no-op procedures, against the loop", ours, theirs, "/s", "at least 2x")
@@ -49,7 +51,7 @@ def _drain(site: Site, count: int, method: dict[str, object]) -> float:
     catalog.add([Nap])
     guard, began = Guard(site.store, catalog=catalog), time.perf_counter()
     drained = Workers(Drain(guard, guard.attached("Import")), site.backend).run()
-    assert drained.done == count, drained
+    assert drained.done == count, drained.faults
     return count / (time.perf_counter() - began)
 
 
@@ -60,18 +62,18 @@ def _loop(site: Site, count: int, procedure: str | None) -> float:
     site.sql(
         "CREATE TABLE jobguard_test_log "
         "(id int PRIMARY KEY, method nvarchar(128), status varchar(7), "
-        "parameters nvarchar(4000), finished_at datetime2)"
+        "parameters nvarchar(4000), submitted_at datetime2, finished_at datetime2)"
     )
     try:
-        site.sql("CREATE INDEX ix_test_log ON jobguard_test_log (method, status, id)")
+        site.sql("CREATE INDEX ix_test_log ON jobguard_test_log (method, status, submitted_at, id)")
         site.sql(
-            f"INSERT INTO jobguard_test_log SELECT n, 'load', 'pending', '{{}}', NULL "
+            f"INSERT INTO jobguard_test_log SELECT n, 'load', 'pending', '{{}}', '2020-01-01', NULL "
             f"FROM {populate.numbers(count + 1)}"
         )
-        populate.settle(site, "jobguard_test_log")
+        populate.settle(site)
         began, waiting = (
             time.perf_counter(),
-            "FROM jobguard_test_log WHERE method = ? AND status = 'pending' ORDER BY id",
+            "FROM jobguard_test_log WHERE method = ? AND status = 'pending' ORDER BY submitted_at, id",
         )
         with closing(site.connect(autocommit=True)) as connection:
             cursor, more = connection.cursor(), True

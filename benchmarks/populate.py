@@ -1,5 +1,7 @@
 """Fills a site with many jobs, runs and requests, by copying rows."""
 
+import time
+
 from tests.support.engine import Engine
 from tests.support.site import EngineSite, Site, policy
 
@@ -94,9 +96,7 @@ def requests(site: Site, count: int, status: str = "pending") -> None:
     settle(site)
 
 
-def settle(site: Site, *more: str) -> None:
-    """SQL Server refreshes its statistics as tables grow; the stand-in's server has to be asked."""
+def settle(site: Site) -> None:
+    """SQL Server refreshes statistics as it needs them. PostgreSQL does so in the background, so give it time."""
     if isinstance(site, EngineSite) and not Engine.real:
-        tables = "sysjobs sysjobsteps sysjobservers sysschedules sysjobschedules sysjobhistory"
-        for table in (*tables.split(), "jobguard.jobs", "jobguard.runs", "jobguard.requests", *more):
-            site.sql(f"ANALYZE {table}")
+        time.sleep(8)

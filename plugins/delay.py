@@ -57,7 +57,8 @@ class Delay(Policy):
             if (facts.starting or moves) and not facts.run_once and not delay["told"]:
                 delay["told"] = True
                 yield Notify("delayed", f"The job is {reason}, through {facts.show(until)}.")
-        yield Remember(delay)
+        if delay != facts.memory:
+            yield Remember(delay)
 
     def evidence(self, facts: Facts) -> str:
         delay = self._latest(facts)

@@ -31,7 +31,8 @@ class FailureRate(Policy):
                 failures = count(self.failures, "failure")
                 yield Notify("failure_rate", f"The job had {failures} within {format_duration(self.within)}.")
             tripped = close
-        yield Remember({"tripped": True} if tripped else {})
+        if tripped != bool(facts.memory):
+            yield Remember({"tripped": True} if tripped else {})
 
     def evidence(self, facts: Facts) -> str:
         earliest = (facts.now - self.within).timestamp()

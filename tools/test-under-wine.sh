@@ -14,6 +14,8 @@ zip=$(python3 tools/bundle.py --output "$work" --extra test --plugin colorama --
 (cd "$work" && sha256sum --check ./*.sha256)
 wine wineboot --init 2>&1 | cat
 wine winecfg -v win10 2>&1 | cat
+# Wine's powershell.exe is a stub that runs nothing and exits 0.
+find "$WINEPREFIX/drive_c/windows" -iname powershell.exe -delete
 programs="$WINEPREFIX/drive_c/Program Files"
 unzip -q "$zip" -d "$programs"
 mv "$programs"/jobguard-* "$programs/jobguard old"

@@ -50,7 +50,8 @@ def attach(args: Namespace) -> int:
         )
         print_table(["Job", "Plan", "Policies", "On error", "Notes"], rows)
     if wanted and not args.script and not args.plan:
-        asks = len(wanted) > 1 and sys.stdin.isatty() and not args.yes and not args.json
+        # On Windows NUL is a terminal too, so both ends must be one.
+        asks = len(wanted) > 1 and sys.stdin.isatty() and sys.stdout.isatty() and not args.yes and not args.json
         if asks and input(f"Attach {count(len(wanted), 'job')}? [y/N] ").strip().lower() not in ("y", "yes"):
             raise JobguardError("Nothing was attached.")
         console = Console(stderr=True)

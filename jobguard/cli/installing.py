@@ -26,7 +26,9 @@ def launcher(args: Namespace) -> Launcher:
 
 def install_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--operator", metavar="NAME", help="who gets the notices that have no other recipient")
-    parser.add_argument("--mail-profile", metavar="NAME", help="the Database Mail profile (default: the default one)")
+    parser.add_argument(
+        "--mail-profile", metavar="NAME", help="the Database Mail profile (default: the public default, or the oldest)"
+    )
     parser.add_argument("--timezone", metavar="NAME", help="the server's time zone (default: detected)")
     parser.add_argument(
         "--retention-days", type=values.positive, metavar="N", help="how long history is kept (at first 90)"

@@ -96,6 +96,7 @@ def run() -> NoReturn:
             encoding = "ascii" if name in _STEPS and not stream.isatty() else None
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
     if name != "check":
+        gc.set_threshold(50_000)
         sys.exit(main(sys.argv[1:]))
     # A check is over in a moment. Collecting its garbage, and tearing the interpreter down, would cost a
     # fifth of its time, and pydantic's search for plugins of its own a little more.

@@ -6,8 +6,6 @@ import sys
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, tzinfo
 
-from rich.cells import cell_len
-
 from jobguard.model.times import show
 
 
@@ -15,6 +13,8 @@ def print_json(value: object, zone: tzinfo = UTC) -> None:
     """Named tuples become objects, and times carry the zone's offset."""
 
     def plain(each: object) -> object:
+        if isinstance(each, str | int | None):
+            return each
         if isinstance(each, datetime):
             return each.astimezone(zone).isoformat(timespec="seconds")
         if hasattr(each, "_asdict"):
@@ -33,6 +33,7 @@ def inert(text: object) -> str:
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], zone: tzinfo = UTC) -> None:
     """Plain columns: rich's own tables take seconds to lay out thousands of rows."""
+    from rich.cells import cell_len
 
     def cell(value: object) -> str:
         return show(value, zone) if isinstance(value, datetime) else "" if value is None else inert(value)

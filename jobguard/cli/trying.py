@@ -8,8 +8,6 @@ from importlib.resources import files
 from itertools import groupby
 from typing import Any
 
-from rich.console import Console
-
 from jobguard.cli.output import inert, print_json
 from jobguard.embedded.play import Play
 from jobguard.embedded.scenario import Scenario
@@ -50,6 +48,8 @@ def demo(args: Namespace) -> None:
 
 
 def _print_timeline(scenario: Scenario, report: dict[str, Any]) -> None:
+    from rich.console import Console
+
     console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     if scenario.settings.description:
         console.print(inert(scenario.settings.description), style="bold")

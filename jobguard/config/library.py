@@ -44,6 +44,7 @@ class Library:
             self.sources = [Source(source.name, problem=problem) for source in self.sources]
         self._broken = [source for source in self.sources if source.problem]
         self._built: dict[object, Built] = {}
+        self._selected: dict[tuple[str, str], tuple[Sequence[PolicyCopy], Selection]] = {}
         self.entries: dict[str, list[Entry]] = {}
         for source in sorted(self.sources, key=lambda each: not each.is_row):
             for name, raw in source.policies.items():
@@ -51,7 +52,12 @@ class Library:
 
     def select(self, job: Job, copies: Sequence[PolicyCopy] = ()) -> Selection:
         """The job's policies: each as it stands now if that is valid, and otherwise its last good copy."""
-        name, category = fold(job.name), fold(job.category)
+        key = job.name, job.category
+        if key not in self._selected or self._selected[key][0] != copies:
+            self._selected[key] = copies, self._select(fold(job.name), fold(job.category), copies)
+        return self._selected[key][1]
+
+    def _select(self, name: str, category: str, copies: Sequence[PolicyCopy]) -> Selection:
         kept = {fold(copy.name): copy for copy in copies}
         problems = [source.problem for source in self._broken if source.problem]
         chosen = []

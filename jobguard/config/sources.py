@@ -1,7 +1,9 @@
 """Reads policy files and table rows as far as their structure goes. Nothing is validated here."""
 
+import io
 import json
 import os
+import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -39,7 +41,11 @@ def read_toml(path: str) -> dict[str, Any]:
             data = file.read(LARGEST_SOURCE + 1)
         if len(data) > LARGEST_SOURCE:
             raise JobguardError(f"{path}: is larger than {LARGEST_SOURCE:,} bytes; split it")
-        return tomllib.loads(data.decode(json.detect_encoding(data)))
+        text = io.StringIO(data.decode(json.detect_encoding(data)), newline=None).read()
+        if "\xa0" in text:
+            # Text pasted from a web page has no-break spaces in its indents and around its equals signs.
+            text = re.sub(r"(?m)^[\w. \xa0-]+=[ \xa0]*|^[ \xa0]+", lambda found: found[0].replace("\xa0", " "), text)
+        return tomllib.loads(text)
     except OSError as error:
         raise JobguardError(f"{path}: cannot be read ({error.strerror})") from None
     except UnicodeError as error:

@@ -69,7 +69,7 @@ class Agent:
         """Take charge of some jobs, and start those that are scheduled for when Agent starts."""
         self._execute = execute
         self._versions |= dict.fromkeys(job_ids, -1)
-        self._reload()
+        self.reload()
         self.start_all(AGENT_START)
 
     def start_all(self, freq_type: int = IDLE) -> None:
@@ -107,7 +107,7 @@ class Agent:
         """Set the clock, even back, and run one job from start to end while nothing else happens."""
         self.now = start
         self._set_clock(start)
-        self._reload(job_id)
+        self.reload(job_id)
         if job_id not in self.jobs:
             raise JobguardError("The job has been deleted.")
         for wait in self._begin(job_id):
@@ -123,11 +123,12 @@ class Agent:
         heapq.heappush(self._agenda, (when, order, next(self._order), action))
 
     def _notice_changes(self) -> None:
-        self._reload()
+        self.reload()
         for job_id in self.tables.start_requests():
             self._start(job_id)
 
-    def _reload(self, only: str | None = None) -> None:
+    def reload(self, only: str | None = None) -> None:
+        """Read again the jobs that have changed, as Agent does when a procedure notifies it."""
         versions = self.tables.versions(only)
         for job_id in [only] if only else list(self._versions):
             if job_id not in versions:
@@ -177,7 +178,6 @@ class Agent:
             began = self.now
             succeeded, run.output[step.name] = yield from self._execute(run, step)
             self.tables.log(job_id, (step.step_id, step.name), succeeded, (began, self.now), run.output[step.name])
-            self._reload(job_id)
             route = step.on_success if succeeded else step.on_fail
             step_id, run.succeeded = step.target(route), route[0] == QUIT_SUCCESS
         else:
@@ -199,6 +199,6 @@ class Agent:
         self._free_from[job.job_id] = self.now + _QUIET_AFTER_RUN + SECOND * (self.now.microsecond > 0)
         if job.job_id in self.jobs and job.delete_level & outcome:
             self.store.backend.call("dbo.sp_delete_job", job_id=job.job_id)
-            self._reload(job.job_id)
+            self.reload(job.job_id)
         elif job.job_id in self.jobs:
             self._plan(job.job_id)

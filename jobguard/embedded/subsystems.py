@@ -42,6 +42,7 @@ class Subsystems:
                 with login():
                     return self._header(run, step)
         except JobguardError as error:
+            self._agent.reload(run.job.job_id)
             return False, str(error)
         length, succeeded = self._pretence(run.job, step, self._agent.now, None)
         yield length
@@ -54,6 +55,8 @@ class Subsystems:
             return True, "Skipped."
         checked = check(self._guard, job_id=run.job.job_id, start=start)
         run.decision = checked.decision
+        if checked.decision.changes:
+            self._agent.reload(run.job.job_id)
         return checked.decision.verdict.action == "run", checked.headline
 
     def _drain(self, run: AgentRun, step: Step, login: Callable[[], AbstractContextManager[None]]) -> Process:
@@ -77,9 +80,11 @@ class Subsystems:
                         busy[lane] = agent.now + min(length, timeout), Result(lease, output is None, output)
                 if not busy:
                     drained = drain.close()
-                    return drained.ok, f"{drained.done} done."
+                    break
             look = agent.now + _LOOK_EVERY if len(busy) < len(lanes) else tended + _TEND_EVERY
             yield min(look, *(ends for ends, _ in busy.values())) - agent.now
+        agent.reload(run.job.job_id)
+        return drained.ok, f"{drained.done} done."
 
     def _login(self, job: Job, step: Step) -> Callable[[], AbstractContextManager[None]]:
         """A T-SQL step runs as the owner, and any other as its proxy; a sysadmin's run as the service."""

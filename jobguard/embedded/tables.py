@@ -4,8 +4,9 @@ from collections import defaultdict, deque
 from datetime import datetime, tzinfo
 from itertools import count
 
-from jobguard.model.times import hhmmss_of, to_msdb, wall
+from jobguard.model.times import hhmmss_of, to_msdb
 from jobguard.store.backend import Backend
+from jobguard.store.sqlite.backend import Sqlite
 
 ROWS_PER_JOB, ROWS_IN_ALL = 100, 1000
 _VERSIONS = """SELECT j.job_id, j.version_number + COALESCE((
@@ -15,9 +16,8 @@ _LOG = """INSERT INTO sysjobhistory (job_id, step_id, step_name, message, run_st
     operator_id_emailed, operator_id_paged, sql_message_id, sql_severity, operator_id_netsent,
     retries_attempted, server)
 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, 0, 0, 'embedded')"""
-_DROP_OLDEST = (
-    "DELETE FROM sysjobhistory WHERE instance_id = (SELECT MIN(instance_id) FROM sysjobhistory WHERE job_id = ?)"
-)
+_DROP_OLDEST = """DELETE FROM sysjobhistory WHERE job_id = ? AND instance_id <= (
+    SELECT instance_id FROM sysjobhistory WHERE job_id = ? ORDER BY instance_id {})"""
 
 
 class ServiceTables:
@@ -25,6 +25,7 @@ class ServiceTables:
 
     def __init__(self, backend: Backend, zone: tzinfo) -> None:
         self._query, self._zone = backend.query, zone
+        self._on_sqlite = isinstance(backend, Sqlite)
         self._logged: dict[str, deque[int]] = defaultdict(deque)
         self._order, self._total = count(), 0
 
@@ -42,12 +43,13 @@ class ServiceTables:
         return rows[0]["command"] or ""
 
     def started(self, job_id: str, now: datetime) -> None:
-        self._query("DELETE FROM sysjobactivity WHERE job_id = ?", job_id)
-        self._query(
-            "INSERT INTO sysjobactivity (job_id, session_id, start_execution_date) "
-            "SELECT ?, MAX(session_id), ? FROM syssessions",
-            *(job_id, self._text(now)),
-        )
+        if job_id not in self._logged:
+            self._query("DELETE FROM sysjobactivity WHERE job_id = ?", job_id)
+            self._query(
+                "INSERT INTO sysjobactivity (job_id, session_id) SELECT ?, MAX(session_id) FROM syssessions", job_id
+            )
+        sql = "UPDATE sysjobactivity SET start_execution_date = ?, stop_execution_date = NULL WHERE job_id = ?"
+        self._query(sql, self._text(now), job_id)
 
     def log(
         self,
@@ -60,7 +62,7 @@ class ServiceTables:
     ) -> None:
         """A history row; step 0 is the outcome, with the operators e-mailed and paged."""
         start, end = times
-        run = (int(succeeded), *to_msdb(wall(start, self._zone)), hhmmss_of(int((end - start).total_seconds())))
+        run = (int(succeeded), *to_msdb(start.astimezone(self._zone)), hhmmss_of(int((end - start).total_seconds())))
         self._query(_LOG, job_id, *step, message[:4000], *run, *told)
         self._logged[job_id].append(next(self._order))
         self._total += 1
@@ -81,15 +83,17 @@ class ServiceTables:
 
     def _limit(self, job_id: str) -> None:
         """The oldest rows go: first the job's own, then anybody's."""
-        while len(self._logged[job_id]) > ROWS_PER_JOB:
-            self._drop_oldest(job_id)
+        if (excess := len(self._logged[job_id]) - ROWS_PER_JOB) > 0:
+            self._drop_oldest(job_id, excess)
         while self._total > ROWS_IN_ALL:
-            self._drop_oldest(min((rows[0], each) for each, rows in self._logged.items() if rows)[1])
+            self._drop_oldest(min((rows[0], each) for each, rows in self._logged.items() if rows)[1], 1)
 
-    def _drop_oldest(self, job_id: str) -> None:
-        self._query(_DROP_OLDEST, job_id)
-        self._logged[job_id].popleft()
-        self._total -= 1
+    def _drop_oldest(self, job_id: str, rows: int) -> None:
+        last = f"LIMIT 1 OFFSET {rows - 1}" if self._on_sqlite else f"OFFSET {rows - 1} ROWS FETCH NEXT 1 ROWS ONLY"
+        self._query(_DROP_OLDEST.format(last), job_id, job_id)
+        for _ in range(rows):
+            self._logged[job_id].popleft()
+        self._total -= rows
 
     def _text(self, moment: datetime) -> str:
-        return wall(moment, self._zone).isoformat(timespec="seconds")
+        return moment.astimezone(self._zone).isoformat()[:19]

@@ -8,7 +8,6 @@ from jobguard.engine.facts import Facts, Record, moment
 from jobguard.engine.ledger import CaughtUp, catch_up
 from jobguard.engine.opinions import Selected, Selection, ask
 from jobguard.engine.overrides import as_configured
-from jobguard.engine.workload import QueuePolicy
 from jobguard.model import header
 from jobguard.model.decision import PAUSE, Decision, Notice, Opinion, Verdict
 from jobguard.model.effects import Claim, Mute, Notify, Remember, Skip
@@ -26,9 +25,10 @@ class Hearing:
         self.enrolment = snapshot.enrolment or Enrolment()
         self.job = as_configured(snapshot)
         self.queue = _queue_once_settled(snapshot, caught.finished)
-        self._record = Record.of(caught.state)
+        self._record, self._finished = Record.of(caught.state), tuple(caught.finished)
 
     def facts(self, selected: Selected, now: datetime, *, starting: bool) -> Facts:
+        memory = self.caught.state.memory
         return Facts(
             job=self.job,
             now=now,
@@ -37,11 +37,11 @@ class Hearing:
             has_header=self.enrolment.header,
             run_once=self.enrolment.run_once,
             record=self._record,
-            finished=tuple(self.caught.finished),
+            finished=self._finished,
             resumed=self.enrolment.resumed,
             queue=self.queue,
             since=moment(selected.copy.since) or now,
-            memory=dict(self.caught.state.memory.get(selected.memory_key, ())),
+            memory=dict(memory.get(selected.memory_key, ())) if memory else {},
             gathered=selected.gathered,
         )
 
@@ -82,13 +82,10 @@ def decide(snapshot: Snapshot, selection: Selection, now: datetime, *, starting:
     notices += [merge.notice_from(by, each.kind, each.text) for by, each in asked if isinstance(each, Notify)]
 
     held = verdict.action == "skip" and not enrolment.run_once
-    managed = any(each.enforced and (not each.policy or isinstance(each.policy, QueuePolicy)) for each in policies)
     changes = [
         *merge.route_changes(job, enrolment, merge.on_error_of(enrolment.on_error, opinions)),
-        *merge.queue_changes(job, hearing.queue, asked, managed),
-        *merge.setting_changes(
-            snapshot._replace(queue=hearing.queue), hearing.job, asked, starting=starting, held=held
-        ),
+        *merge.queue_changes(job, hearing.queue, asked, policies),
+        *merge.setting_changes(snapshot, hearing.job, hearing.queue, asked, starting=starting, held=held),
     ]
 
     warnings = [notice.text for notice in troubles]
@@ -133,7 +130,7 @@ def copies_of(
     """The last good copy to store. A policy that has not selected the job before does so from `now`."""
     since = now.timestamp() if now else None
     return tuple(
-        selected.copy._replace(since=selected.copy.since or since, forbids=opinion.forbids)
+        PolicyCopy(*selected.copy[:3], selected.copy.since or since, opinion.forbids)
         for selected, opinion in zip(policies, opinions, strict=False)
     )
 
@@ -162,7 +159,7 @@ def _remember(state: State, policies: Sequence[Selected], opinions: Sequence[Opi
     """Keep the memory of each policy that still selects the job."""
     memory = {}
     for selected, opinion in zip(policies, opinions, strict=False):
-        kept = state.memory.get(selected.memory_key)
+        kept = state.memory and state.memory.get(selected.memory_key)
         for effect in opinion.effects:
             if isinstance(effect, Remember):
                 kept = dict(effect.memory)

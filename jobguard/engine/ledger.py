@@ -84,18 +84,22 @@ def _unseen(snapshot: Snapshot, state: State) -> list[Outcome]:
 
 def _finish(outcome: Outcome, waiting: list[OpenRun], snapshot: Snapshot) -> Run:
     """Join an outcome to its ledger row, which is taken out of `waiting`."""
-    reading = from_msdb(outcome.run_date, outcome.run_time)
     length = timedelta(seconds=seconds_of(outcome.duration))
-
-    def apart(row: OpenRun) -> timedelta:
-        return abs(from_msdb(row.run_date, row.run_time) - reading)
-
-    row = min(waiting, key=apart, default=None)
-    if row is None or apart(row) > _SAME_START:
+    row = _row_of(outcome, waiting)
+    if row is None:
+        reading = from_msdb(outcome.run_date, outcome.run_time)
         started = past_instant(reading, snapshot.server.zone, snapshot.server.now - length)
         return Run(started, started + length, _result(outcome, worked=True), outcome.alerted)
     waiting.remove(row)
     return Run(row.started, row.started + length, _result(outcome, row.worked), outcome.alerted, row.run_id)
+
+
+def _row_of(outcome: Outcome, waiting: list[OpenRun]) -> OpenRun | None:
+    for row in waiting:
+        if row.run_time == outcome.run_time and row.run_date == outcome.run_date:
+            return row
+    reading = from_msdb(outcome.run_date, outcome.run_time)
+    return next((row for row in waiting if abs(from_msdb(row.run_date, row.run_time) - reading) <= _SAME_START), None)
 
 
 def _result(outcome: Outcome, worked: bool | None) -> Result:

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from jobguard.engine.opinions import Selected
 from jobguard.engine.overrides import Key, Want, reconcile
+from jobguard.engine.workload import QueuePolicy
 from jobguard.model.decision import NO_OBJECTION, Change, Notice, Opinion, Verdict
 from jobguard.model.effects import Delete, Disable, Effect, MoveSchedule, Mute, Sleep, SwitchSchedule
 from jobguard.model.header import CHECK, VERDICT, error_route
@@ -52,11 +53,15 @@ def notice_from(selected: Selected, kind: str, text: str) -> Notice:
     return Notice(kind, text, policy.notify, policy.notifier) if policy else Notice(kind, text)
 
 
-def setting_changes(snapshot: Snapshot, job: Job, asked: Asked, *, starting: bool, held: bool) -> list[Change]:
+def setting_changes(
+    snapshot: Snapshot, job: Job, queue: QueueDepth | None, asked: Asked, *, starting: bool, held: bool
+) -> list[Change]:
     """`job` is the job as configured; `held` says that its next start is certain to be skipped."""
+    if not asked and not snapshot.overrides:
+        return []
     wants: dict[Key, Want] = {}
     deletion = None
-    ours = snapshot.queue.schedule_id if snapshot.queue else None
+    ours = queue.schedule_id if queue else None
     own = {
         each.schedule_id
         for each in job.schedules
@@ -73,7 +78,7 @@ def setting_changes(snapshot: Snapshot, job: Job, asked: Asked, *, starting: boo
         elif isinstance(effect, Disable):
             notice = notice_from(selected, "disabled", f"Disabled: {effect.reason}. Enable it when it is fixed.")
             wants[ENABLED, 0] = Want((0, 0), selected.name, notice)
-        elif isinstance(effect, Delete) and not why_undeletable(job, snapshot.queue):
+        elif isinstance(effect, Delete) and not why_undeletable(job, queue):
             notice = notice_from(selected, "deleted", f"Deleted: {effect.reason}. `jobguard undelete` restores it.")
             deletion = Want((ON_SUCCESS, 0), selected.name, None if snapshot.override(DELETE_LEVEL) else notice)
         elif isinstance(effect, MoveSchedule) and may_move and effect.schedule_id in own:
@@ -94,11 +99,12 @@ def why_undeletable(job: Job, queue: QueueDepth | None) -> str | None:
     return "it has open requests" if queue and queue.open else None
 
 
-def queue_changes(job: Job, queue: QueueDepth | None, asked: Asked, managed: bool) -> Iterator[Change]:
+def queue_changes(job: Job, queue: QueueDepth | None, asked: Asked, policies: Sequence[Selected]) -> Iterator[Change]:
     """The schedule is on whenever a request is open, and whenever no policy would switch it on again."""
     schedule = queue and next((each for each in job.schedules if each.schedule_id == queue.schedule_id), None)
     if queue is None or not schedule:
         return
+    managed = any(each.enforced and (not each.policy or isinstance(each.policy, QueuePolicy)) for each in policies)
     if not schedule.enabled and (queue.open or not managed):
         yield Change("wake")
     elif schedule.enabled and any(isinstance(effect, Sleep) for _, effect in asked):

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -68,7 +69,11 @@ def ask(selected: Selected, facts: Facts) -> Opinion:
             return Opinion(selected.name, selected.enforced, effects, forbids)
         except JobguardError as error:
             selected = selected.failed(error)
-    return Opinion(selected.name, selected.enforced, forbids=selected.copy.forbids, fault=selected.fault)
+    forbids = selected.copy.forbids
+    if policy is not None:
+        with suppress(JobguardError):
+            forbids = isolated(type(policy).__module__, lambda: bool(policy.forbids(facts)))
+    return Opinion(selected.name, selected.enforced, forbids=forbids, fault=selected.fault)
 
 
 def _answer(policy: Policy, facts: Facts) -> tuple[tuple[Effect, ...], bool]:

@@ -105,7 +105,7 @@ class _Planner:
         if selection.problems:
             raise JobguardError(" ".join(selection.problems))
         hearing = Hearing(snapshot, catch_up(snapshot))
-        job, policies = hearing.job, self._gatherer.gather(selection, snapshot.job).policies
+        job, policies = hearing.job, self._gatherer.gather(selection, snapshot).policies
         opinions = hearing.opinions(policies, now, starting=False)
         for opinion in opinions:
             if opinion.fault:

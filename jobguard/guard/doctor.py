@@ -190,7 +190,7 @@ class _Doctor:
     def _mail(self) -> Found:
         operators, profile, waiting = self._guard.store.mail()
         if not profile["profiles"]:
-            cure = "Make a Database Mail profile the public default, or run `jobguard install --mail-profile NAME`."
+            cure = "Create one, or run `jobguard install --mail-profile NAME`."
             yield "problem", "No Database Mail profile can carry notices.", cure
         if not self.server.operator:
             yield (

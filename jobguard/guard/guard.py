@@ -52,7 +52,7 @@ class Guard:
 
     def gathered(self, snapshot: Snapshot, gatherer: Gatherer | None = None) -> Selection:
         """The job's policies, each with the outside facts that it asks for."""
-        return (gatherer or Gatherer(self.store)).gather(self.select(snapshot), snapshot.job)
+        return (gatherer or Gatherer(self.store)).gather(self.select(snapshot), snapshot)
 
     def attached(self, name: str | None = None, job_id: str | None = None) -> Snapshot:
         snapshot = self.store.snapshot(name, job_id=job_id)

@@ -10,7 +10,7 @@ from jobguard.engine.ledger import catch_up
 from jobguard.engine.opinions import Selected, Selection
 from jobguard.engine.policy import Policy
 from jobguard.model.errors import JobguardError
-from jobguard.model.job import Job
+from jobguard.model.snapshot import Snapshot
 from jobguard.store.store import Store
 
 T = TypeVar("T")
@@ -24,13 +24,17 @@ class Gatherer:
         self._answers: dict[str, Any] = {}
         self._stuck: dict[str, JobguardError] = {}
 
-    def gather(self, selection: Selection, job: Job) -> Selection:
-        return selection._replace(policies=tuple(self._gather(each, job) for each in selection.policies))
+    def gather(self, selection: Selection, snapshot: Snapshot) -> Selection:
+        return Selection(tuple([self._gather(each, snapshot) for each in selection.policies]), selection.problems)
 
-    def _gather(self, selected: Selected, job: Job) -> Selected:
-        policy = selected.policy
+    def _gather(self, selected: Selected, snapshot: Snapshot) -> Selected:
+        policy, job = selected.policy, snapshot.job
         if policy is None or type(policy).gather is Policy.gather:
             return selected
+        if selected.stale and snapshot.server.sysadmin and not job.owner_is_sysadmin:
+            return selected._replace(
+                fault="its last good copy, which the job's owner can write, is not run as a sysadmin"
+            )
         if selected.name in self._stuck:
             return selected.failed(self._stuck[selected.name])
         outside = _Outside(self._store, self._answers)

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from jobguard.engine.isolation import isolated
@@ -13,7 +13,8 @@ from jobguard.guard.status import Status, status_of
 from jobguard.model.errors import JobguardError
 from jobguard.model.snapshot import Server
 
-SLICES = 672
+SLICES = 673
+"""A week in quarters of an hour, and the one that is under way."""
 
 
 class Lane(NamedTuple):
@@ -32,8 +33,8 @@ class Timeline(NamedTuple):
 
 def timeline(guard: Guard, period: timedelta) -> Timeline:
     server, snapshots = guard.store.snapshots()
-    step = timedelta(seconds=max(1, period.total_seconds() // SLICES))
-    end = server.now.replace(microsecond=0) + timedelta(seconds=1)
+    step = timedelta(seconds=max(1, period.total_seconds() // (SLICES - 1)))
+    end = datetime.fromtimestamp(server.now.timestamp() // step.total_seconds() * step.total_seconds(), UTC) + step
     start = end - step * SLICES
     counts: dict[str, dict[str, Counter[int]]] = defaultdict(lambda: defaultdict(Counter))
     for row in guard.store.timeline(start, int(step.total_seconds())):

@@ -23,7 +23,10 @@ class Opinion(NamedTuple):
 
     @property
     def skip(self) -> Skip | None:
-        return next((effect for effect in self.effects if isinstance(effect, Skip)), None)
+        for effect in self.effects:
+            if isinstance(effect, Skip):
+                return effect
+        return None
 
 
 class Verdict(NamedTuple):

@@ -26,7 +26,7 @@ class Step(NamedTuple):
 
     def target(self, route: Pair) -> int | None:
         """The step that a route leads to; None if it quits."""
-        return {NEXT_STEP: self.step_id + 1, GO_TO: route[1]}.get(route[0])
+        return route[1] if route[0] == GO_TO else self.step_id + 1 if route[0] == NEXT_STEP else None
 
 
 class Alert(NamedTuple):
@@ -66,4 +66,7 @@ class Job(NamedTuple):
         return min(filter(None, starts), default=None)
 
     def step(self, name: str) -> Step | None:
-        return next((step for step in self.steps if step.name == name), None)
+        for step in self.steps:
+            if step.name == name:
+                return step
+        return None

@@ -92,4 +92,7 @@ class Snapshot(NamedTuple):
     claimed: tuple[Claimed, ...] = ()
 
     def override(self, setting: str) -> Override | None:
-        return next((each for each in self.overrides if each.setting == setting), None)
+        for each in self.overrides:
+            if each.setting == setting:
+                return each
+        return None

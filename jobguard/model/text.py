@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable
+from fnmatch import translate
+from functools import cache
 
 _DASHES = dict.fromkeys(map(ord, "‐‑‒–—―−－"), "-")
 LONGEST_VALUE = 2000
@@ -29,11 +31,17 @@ def matches(pattern: str, name: str) -> bool:
     if "*" not in pattern and "?" not in pattern:
         return pattern == name
     # Compiling hundreds of patterns would dominate a check, and most of them fail this cheap test.
-    if not all(piece in name for piece in pattern.replace("?", "*").split("*")):
-        return False
-    from fnmatch import translate
+    return _longest_literal(pattern) in name and _compiled(pattern).match(name) is not None
 
-    return re.match(translate(pattern.replace("[", "[[]")), name) is not None
+
+@cache
+def _longest_literal(pattern: str) -> str:
+    return max(pattern.replace("?", "*").split("*"), key=len)
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(translate(pattern.replace("[", "[[]")))
 
 
 def suggestion(word: str, valid: Iterable[str]) -> str:

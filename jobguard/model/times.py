@@ -6,13 +6,14 @@ datetime is a reading of some wall clock.
 
 import re
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
-from functools import cache
+from functools import cache, lru_cache
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from jobguard.model.text import fold_name, fold_value, suggestion
 
 SECOND = timedelta(seconds=1)
 DAY = timedelta(days=1)
+_SHORTEST_REPEAT = timedelta(minutes=30)
 DATE = r"(?:\d{4} ?- ?\d\d? ?- ?\d\d?|\d{8})(?!\d)"
 TIME = r"(?:noon|midnight|\d\d?(?: ?: ?\d\d){0,2}(?: ?[ap]\.? ?m\b\.?)?)"
 
@@ -84,18 +85,21 @@ def _same_zone_name(one: str, other: str) -> bool:
 
 def instant(reading: datetime, zone: tzinfo) -> datetime:
     """The instant of a reading of the zone's wall clock, or of an aware datetime."""
-    return (reading if reading.tzinfo else reading.replace(tzinfo=zone)).astimezone(UTC)
+    return (reading if reading.tzinfo else datetime.combine(reading, reading.time(), zone)).astimezone(UTC)
 
 
 def wall(moment: datetime, zone: tzinfo) -> datetime:
     """What the zone's wall clock reads at an instant."""
-    return moment.astimezone(zone).replace(tzinfo=None)
+    local = moment.astimezone(zone)
+    return datetime.combine(local, local.time())  # Several times faster than `replace`.
 
 
 def past_instant(reading: datetime, zone: tzinfo, now: datetime) -> datetime:
     """Like `instant`, but a reading that the clock showed twice is the later one that has happened."""
-    later = instant(reading.replace(fold=1), zone)
     first = instant(reading, zone)
+    if now - first < _SHORTEST_REPEAT:
+        return first
+    later = instant(reading.replace(fold=1), zone)
     return later if first < later <= now else first
 
 
@@ -105,6 +109,7 @@ def show(moment: datetime, zone: tzinfo) -> str:
     return text.removesuffix(":00")
 
 
+@lru_cache(maxsize=64)
 def from_msdb(day: int, clock: int = 0) -> datetime:
     """The reading that Agent stores as YYYYMMDD and HHMMSS."""
     return datetime(day // 10000, day // 100 % 100, day % 100, clock // 10000, clock // 100 % 100, clock % 100)

@@ -1,8 +1,9 @@
 """What a store needs from a database: to call the procedures in `sql/` and Agent's own, by name."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, Literal, NamedTuple, Self
 
 Row = Any
@@ -35,6 +36,10 @@ class Backend(ABC):
     @abstractmethod
     def call(self, procedure: str, /, **arguments: Any) -> Results:
         """Call one procedure in one round trip, and return all of its result sets."""
+
+    def prepared(self, procedure: str, /, **fixed: Any) -> Callable[..., Results]:
+        """`call`, for a procedure that is called again and again with some of the same arguments."""
+        return partial(self.call, procedure, **fixed)
 
     @abstractmethod
     def run(self, calls: Sequence[Call]) -> None:
@@ -77,7 +82,7 @@ class Backend(ABC):
 
 def stamp(moment: datetime) -> str:
     """An instant as both databases read it, whatever the session's language."""
-    return moment.astimezone(UTC).isoformat(timespec="milliseconds")[:23]
+    return moment.astimezone(UTC).isoformat("T", "milliseconds")[:23]
 
 
 def reading(value: datetime | str) -> datetime:

@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from datetime import datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
+from operator import itemgetter
 
 from jobguard.model.errors import JobguardError
 from jobguard.model.job import Alert, Job, Step
@@ -14,7 +15,7 @@ from jobguard.model.state import PolicyCopy
 from jobguard.model.times import instant, parse_zone, past_instant
 from jobguard.store.backend import SCHEMA_VERSION, Results, Row, maybe_utc, reading, utc
 
-_SCHEDULE_COLUMNS = Schedule._fields[3:13]
+_schedule_columns = itemgetter(*Schedule._fields[3:13])
 
 
 def snapshots(results: Results) -> tuple[Server, list[Snapshot]]:
@@ -71,8 +72,8 @@ def _snapshot(server: Server, row: Row, owners: dict[object, Row], details: Resu
     job = Job(
         job_id=row["job_id"],
         name=row["name"],
-        created=instant(reading(row["date_created"]), server.zone),
-        modified=instant(reading(row["date_modified"]), server.zone),
+        created=_local(row["date_created"], server.zone),
+        modified=_local(row["date_modified"], server.zone),
         category=row["category"] or "",
         enabled=bool(row["enabled"]),
         owner=owner["name"],
@@ -106,6 +107,11 @@ def _snapshot(server: Server, row: Row, owners: dict[object, Row], details: Resu
     )
 
 
+@lru_cache(maxsize=256)
+def _local(value: datetime | str, zone: tzinfo) -> datetime:
+    return instant(reading(value), zone)
+
+
 def step_of(row: Row) -> Step:
     return Step(
         row["step_id"],
@@ -120,7 +126,7 @@ def step_of(row: Row) -> Step:
 
 def _schedule(row: Row, owners: dict[object, Row]) -> Schedule:
     owner = owners.get(row["owner_sid"])
-    columns = [row[name] for name in _SCHEDULE_COLUMNS]
+    columns = _schedule_columns(row)
     return Schedule._make(
         (row["schedule_id"], row["name"], bool(row["enabled"]), *columns, owner and owner["name"], row["jobs"] > 1)
     )

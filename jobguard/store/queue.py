@@ -1,12 +1,12 @@
 """The `Queue`: on-demand requests, on either backend."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from jobguard.model.errors import JobguardError
-from jobguard.store.backend import Backend, maybe_utc, stamp, utc
+from jobguard.store.backend import Backend, Results, maybe_utc, stamp, utc
 from jobguard.store.encode import fitted
 
 LONGEST_PARAMETERS = 262_144
@@ -33,7 +33,7 @@ class Terms(NamedTuple):
     """How to claim the requests of a method."""
 
     method: str
-    attempts: int = 1
+    max_attempts: int = 1
     retry_seconds: int = 0
     lease_seconds: int = 60
     waived_pause: datetime | None = None
@@ -69,6 +69,7 @@ class Queue:
 
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
+        self._claims: dict[tuple[str, Terms | None], Callable[..., Results]] = {}
 
     def submit(self, method: str, parameters: Mapping[str, Any] | None = None, key: str | None = None) -> int:
         """Record a request and, outside a transaction, wake its job."""
@@ -86,27 +87,25 @@ class Queue:
 
     def next(self, job_id: str, terms: Terms | None, done: Result | None = None) -> tuple[bool, Lease | None]:
         """Finish one request and claim another. Returns whether the result was in time, and the claim."""
-        arguments: dict[str, Any] = {}
-        if terms:
-            arguments |= {
-                "method": terms.method,
-                "max_attempts": terms.attempts,
-                "retry_seconds": terms.retry_seconds,
-                "lease_seconds": terms.lease_seconds,
-                "waived_pause": terms.waived_pause and stamp(terms.waived_pause),
-            }
-        if done:
-            arguments |= {
-                "done_id": done.lease.request_id,
-                "done_attempt": done.lease.attempt,
-                "succeeded": done.succeeded,
-                "output": done.output and fitted(done.output[::-1], LONGEST_OUTPUT)[::-1],
-            }
-        row = self.backend.call("jobguard.next_request", job_id=job_id, **arguments)[0][0]
+        call = self._claims.get((job_id, terms)) or self._prepare(job_id, terms)
+        if done is None:
+            results = call()
+        else:
+            output = done.output and fitted(done.output[::-1], LONGEST_OUTPUT)[::-1]
+            ending = {"succeeded": None if done.succeeded else False, "output": output}
+            results = call(done_id=done.lease.request_id, done_attempt=done.lease.attempt, **ending)
+        row = results[-1][0]
         if row["id"] is None or terms is None:
             return bool(row["accepted"]), None
         lease = Lease(row["id"], row["attempts"], terms.method, row["parameters"], row["retry_seconds"] is None)
         return bool(row["accepted"]), lease
+
+    def _prepare(self, job_id: str, terms: Terms | None) -> Callable[..., Results]:
+        fixed: dict[str, Any] = {}
+        if terms:
+            fixed = terms._asdict() | {"waived_pause": terms.waived_pause and stamp(terms.waived_pause)}
+        call = self._claims[job_id, terms] = self.backend.prepared("jobguard.next_request", job_id=job_id, **fixed)
+        return call
 
     def renew(self, job_id: str, held: Iterable[Lease], lease_seconds: int) -> tuple[list[Ended], list[Lease]]:
         """Renew leases and end the job's expired ones. Returns what it ended, and the leases that were lost."""

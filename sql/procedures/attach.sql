@@ -24,6 +24,7 @@ BEGIN
 
     BEGIN TRANSACTION;
     EXEC jobguard.lock_job @job_id, 'state';
+    EXEC jobguard.lock_job @job_id, 'queue';
     SELECT @method = m.method, @other = j.name
     FROM jobguard.methods AS m
     JOIN dbo.sysjobs AS j ON j.job_id = m.job_id AND j.job_id <> @job_id

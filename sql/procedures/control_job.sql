@@ -24,6 +24,7 @@ BEGIN
         EXEC jobguard.restore_settings @job_id, 'schedule_start';
     IF @action = 'detach'
     BEGIN
+        EXEC jobguard.lock_job @job_id, 'queue';
         EXEC jobguard.remove_steps @job_id, @start_step OUTPUT;
         EXEC jobguard.restore_settings @job_id;
         EXEC jobguard.switch_queue @job_id, 1;

@@ -13,7 +13,7 @@ BEGIN
     DECLARE @recipient nvarchar(128) = N'', @profile nvarchar(128), @now datetime2(3), @id bigint, @count int,
         @title nvarchar(200), @text nvarchar(max), @subject nvarchar(256), @body nvarchar(max), @code int,
         @error nvarchar(2000), @newline nchar(2) = NCHAR(13) + NCHAR(10);
-    SELECT @profile = s.mail_profile, @now = c.utc FROM jobguard.settings AS s CROSS JOIN jobguard.clock AS c;
+    SELECT @profile = (SELECT name FROM jobguard.mail_profile), @now = utc FROM jobguard.clock;
     WHILE 1 = 1
     BEGIN
         SET @recipient = (

@@ -16,35 +16,37 @@ BEGIN
     SET NOCOUNT ON;
     SET XACT_ABORT ON;
     DECLARE @now datetime2(3), @id bigint, @accepted int = 0;
-    SELECT @now = c.utc,
-        @method = CASE WHEN g.paused_until > c.utc AND g.paused_until <> ISNULL(@waived_pause, c.utc) THEN NULL ELSE @method END
-    FROM jobguard.jobs AS g
-    JOIN jobguard.my_jobs AS m ON m.job_id = g.job_id
-    CROSS JOIN jobguard.clock AS c
-    WHERE g.job_id = @job_id;
-    IF @now IS NULL
-        EXEC jobguard.refuse N'The job is not attached, or this login may not act for it. See `jobguard doctor`.';
-
     BEGIN TRANSACTION;
     EXEC jobguard.lock_job @job_id, 'queue', 'Shared';
-    IF @done_id IS NOT NULL
+    WHILE 1 = 1
     BEGIN
-        UPDATE jobguard.requests
-        SET status = CASE WHEN @succeeded = 1 THEN 'done' WHEN retry_seconds IS NULL THEN 'failed' ELSE 'pending' END,
-            finished_at = CASE WHEN @succeeded = 1 OR retry_seconds IS NULL THEN @now END,
-            not_before = DATEADD(second, retry_seconds, @now), lease_until = NULL, output = @output
-        WHERE id = @done_id AND job_id = @job_id AND status = 'running' AND attempts = @done_attempt AND lease_until >= @now;
-        SET @accepted = @@ROWCOUNT;
-    END;
-    WHILE @method IS NOT NULL
-    BEGIN
-        SET @id = (
+        -- Ordering by id alone would tempt the optimizer to walk the clustered index, past every finished request.
+        SELECT @now = c.utc, @id = (
             SELECT TOP (1) id
             FROM jobguard.requests WITH (UPDLOCK, READPAST, ROWLOCK, READCOMMITTED)
             WHERE job_id = @job_id AND status = 'pending' AND method = @method AND finished_at IS NULL
-                AND (not_before IS NULL OR not_before <= @now)
-            ORDER BY id
-        );
+                AND (not_before IS NULL OR not_before <= c.utc)
+                AND (g.paused_until IS NULL OR g.paused_until <= c.utc OR g.paused_until = @waived_pause)
+            ORDER BY submitted_at, id
+        )
+        FROM jobguard.jobs AS g
+        JOIN jobguard.my_jobs AS m ON m.job_id = g.job_id
+        CROSS JOIN jobguard.clock AS c
+        WHERE g.job_id = @job_id;
+        IF @now IS NULL
+            EXEC jobguard.refuse N'The job is not attached, or this login may not act for it. See `jobguard doctor`.';
+        IF @done_id IS NOT NULL
+        BEGIN
+            UPDATE jobguard.requests
+            SET status = CASE WHEN @succeeded = 1 THEN 'done' WHEN retry_seconds IS NULL THEN 'failed' ELSE 'pending' END,
+                finished_at = CASE WHEN @succeeded = 1 OR retry_seconds IS NULL THEN @now END,
+                not_before = DATEADD(second, retry_seconds, @now), lease_until = NULL, output = @output
+            WHERE id = @done_id AND job_id = @job_id AND status = 'running' AND attempts = @done_attempt
+                AND lease_until >= @now;
+            SELECT @accepted = @@ROWCOUNT, @done_id = NULL;
+            -- A request that may be tried again at once was not there to be found.
+            IF @succeeded = 0 CONTINUE;
+        END;
         IF @id IS NULL BREAK;
         UPDATE jobguard.requests
         SET status = 'running', attempts = attempts + 1, started_at = @now,

@@ -10,6 +10,8 @@ CREATE PROCEDURE jobguard.submit
 AS
 BEGIN
     SET NOCOUNT ON;
+    -- Under a caller's SERIALIZABLE, the reads below would keep Agent's tables locked until its commit.
+    SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
     -- With implicit transactions on, as most drivers have them, the commit is the caller's as well.
     DECLARE @alone bit = CASE WHEN @@TRANCOUNT = 0 AND @@OPTIONS & 2 = 0 THEN 1 ELSE 0 END,
         @job_id uniqueidentifier, @may_act bit, @hash varbinary(32), @key_lock uniqueidentifier;
@@ -26,7 +28,6 @@ BEGIN
     IF @alone = 1
     BEGIN
         SET XACT_ABORT ON;
-        SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
         BEGIN TRANSACTION;
     END;
     SET @request_id = NULL;
@@ -36,7 +37,7 @@ BEGIN
         SET @hash = HASHBYTES('SHA2_256', CONCAT(LOWER(@method), NCHAR(10), @key));
         SET @key_lock = CAST(CAST(@hash AS binary(16)) AS uniqueidentifier);
         EXEC msdb.jobguard.lock_job @key_lock, 'key';
-        SELECT @request_id = id FROM msdb.jobguard.requests WITH (READCOMMITTED)
+        SELECT @request_id = id FROM msdb.jobguard.requests
         WHERE key_hash = @hash AND key_hash IS NOT NULL;
     END;
     IF @alone = 1 EXEC msdb.jobguard.lock_job @job_id, 'queue', 'Shared';

@@ -19,7 +19,8 @@ BEGIN
         resumed_at datetime2(3) NULL,
         run_once bit NOT NULL,
         incident_since datetime2(3) NULL,
-        effect_error nvarchar(2000) NULL
+        effect_error nvarchar(2000) NULL,
+        CONSTRAINT ck_jobs_json CHECK (ISJSON(policies) = 1 AND ISJSON(state) = 1)
     );
     -- A setting is a pair: level and operator id, date and time, or a flag and 0.
     CREATE TABLE jobguard.overrides (

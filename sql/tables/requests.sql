@@ -30,7 +30,7 @@ BEGIN
         finished_at datetime2(3) NULL,     -- NULL while the request is open
         output nvarchar(4000) NULL
     );
-    CREATE INDEX ix_requests_open ON jobguard.requests (job_id, status, method, id)
+    CREATE INDEX ix_requests_open ON jobguard.requests (job_id, status, method, submitted_at, id)
         INCLUDE (not_before, lease_until, run_id, retry_seconds, finished_at) WHERE finished_at IS NULL;
     CREATE UNIQUE INDEX ix_requests_key ON jobguard.requests (key_hash) WHERE key_hash IS NOT NULL;
 END;

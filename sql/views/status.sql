@@ -2,8 +2,8 @@
 CREATE VIEW jobguard.status
 AS
 SELECT j.name AS job, j.enabled, g.header,
-    ISNULL(CAST(JSON_VALUE(g.state, '$.streak') AS int), 0) AS streak,
-    DATEADD(minute, CAST(CAST(JSON_VALUE(g.state, '$.last_success') AS float) / 60 AS int),
+    ISNULL(TRY_CAST(JSON_VALUE(g.state, '$.streak') AS int), 0) AS streak,
+    DATEADD(minute, TRY_CAST(TRY_CAST(JSON_VALUE(g.state, '$.last_success') AS float) / 60 AS int),
         CAST('19700101' AS datetime2(0))) AS last_success,
     (SELECT v.setting, v.policy FROM jobguard.overrides AS v WHERE v.job_id = g.job_id FOR JSON PATH) AS overrides,
     (SELECT COUNT(*) FROM jobguard.open_requests AS q WHERE q.job_id = g.job_id) AS open_requests,

@@ -157,7 +157,7 @@ def test_one_broken_job_or_server_stops_no_other(site, tmp_path_factory):
     site.write(policy("auto_disable", failures=1))
     for name in ("A", "B"):
         box.add_job(name, history=["failed"])
-    site.sql("UPDATE jobguard.jobs SET state = 'nonsense' WHERE job_id = ?", box.job("A").job_id)
+    site.sql("UPDATE jobguard.jobs SET state = '[1]' WHERE job_id = ?", box.job("A").job_id)
     other = EmbeddedSite(tmp_path_factory.mktemp("other"))
     ran = site.run("sweep", "--embedded", site.folder / "gone.db", *other.target, "--policies", site.policies, "--json")
     assert ran.code == 1 and sorted(len(each["faults"]) for each in ran.json) == [0, 1, 1]

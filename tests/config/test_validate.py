@@ -27,8 +27,9 @@ def load(tmp_path, content):
         CLEAN.encode("utf-16"),
         CLEAN.encode("utf-16-be"),
         CLEAN.replace("\n", "\r\n").encode(),
+        CLEAN.replace(" = ", "\xa0=\xa0").replace("\n", "\r\xa0 ").encode(),
     ],
-    ids=["bom", "utf-16", "utf-16-be", "crlf"],
+    ids=["bom", "utf-16", "utf-16-be", "crlf", "pasted"],
 )
 def test_a_file_as_windows_saves_it_is_the_same(tmp_path, content):
     assert [each.raw for each, _ in load(tmp_path, content).policies()] == [

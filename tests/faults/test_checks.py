@@ -33,7 +33,7 @@ def test_a_check_that_dies_anywhere_loses_nothing(site):
     site.write(HOLD)
     began = time.monotonic()
     assert site.run("check", "--job", "ETL").code == 10
-    seconds = (time.monotonic() - began) / 2
+    seconds = (time.monotonic() - began) * 0.4
     for seed in range(500 if FULL else 16):
         # Whichever way the job stands, this check has settings to change.
         holding = not site.store.snapshot("ETL").overrides

@@ -1,11 +1,14 @@
 """The three identities, on the embedded Agent, which can switch logins as SQL Server does."""
 
+import json
+
 import pytest
 
 from jobguard.config.selector import Selector
 from jobguard.embedded.jobs import attach_jobs
 from jobguard.guard.attach import Options
 from jobguard.guard.grants import missing_grants
+from jobguard.guard.sweep import sweep
 from jobguard.guard.undelete import plan_undelete
 from jobguard.model.errors import JobguardError
 from jobguard.store.backend import Access
@@ -82,6 +85,19 @@ def test_a_stranger_can_neither_see_nor_change_a_job(embedded_site, box):
         ):
             with pytest.raises(JobguardError, match=r"may not act|14525"):
                 act()
+
+
+def test_a_copy_that_the_owner_could_forge_gathers_nothing_as_a_sysadmin(embedded_site, box):
+    grant(box, "Import")
+    attach_jobs(box.guard, ["Import"], Options(proxy="Loader"))
+    forged = {
+        "name": "p",
+        "source": "x",
+        "since": 1,
+        "definition": {"kind": "primary_replica", "jobs": "*", "database": "msdb"},
+    }
+    embedded_site.sql("UPDATE jobguard.jobs SET policies = ?", json.dumps([forged]))
+    assert any("not run as a sysadmin" in fault for fault in sweep(box.guard).faults)
 
 
 def test_undelete_never_gives_more_rights(embedded_site, box):

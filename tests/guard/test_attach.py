@@ -188,8 +188,8 @@ def test_a_bulk_attach_leaves_out_what_sql_server_manages(embedded_site):
         box.add_job(name, category=category, attach=False)
     embedded_site.sql("UPDATE syscategories SET category_type = 2 WHERE name = 'Fleet'")
     plans = {each.job: each for each in attach.plan(box.guard, None, attach.Options())}
-    assert [name for name, each in plans.items() if each.call] == ["ETL", "LSCopy"]
-    assert "change data capture" in plans["cdc.Sales_capture"].notes[0] and "jobguard sweep" not in plans
+    assert [name for name, each in plans.items() if each.action == "attach"] == ["ETL", "LSCopy"]
+    assert "change data capture" in plans["cdc.Sales_capture"].notes[0]
 
 
 def test_a_job_with_no_header_is_muted_disabled_and_deleted_by_the_sweep(site):

@@ -223,9 +223,10 @@ def test_a_secondary_skips_and_says_when_requests_wait_there(embedded_site):
 
 
 def test_an_unknown_database_is_an_error_and_never_a_skip(site):
-    box = site.sandbox(policy("primary_replica", database="MSDB"))
+    box = site.sandbox(policy("primary_replica", jobs="Other", database="MSDB"))
     box.add_job("ETL")
-    assert box.start("ETL").result == "succeeded"
+    box.add_job("Other")
+    assert box.start("Other").result == "succeeded"
     box.set_policies(policy("primary_replica", database="Salse"))
     started = box.start("ETL")
     assert started.result == "guard_error" and "Salse" in started.reason

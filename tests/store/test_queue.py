@@ -9,7 +9,7 @@ from jobguard.model.errors import JobguardError
 from jobguard.store.queue import Result, Terms
 from tests.support.site import on_demand, policy
 
-LOAD = Terms("load", attempts=2, retry_seconds=600)
+LOAD = Terms("load", max_attempts=2, retry_seconds=600)
 COMMAND = {"run": "command", "command": ["x"]}
 
 

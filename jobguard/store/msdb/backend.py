@@ -1,6 +1,7 @@
 """The msdb backend."""
 
 import json
+import re
 import threading
 import time
 from collections import deque
@@ -37,9 +38,19 @@ class Msdb(Backend):
         self._cancelling = threading.Lock()
 
     def call(self, procedure: str, /, **arguments: Any) -> Results:
+        return self._call(procedure, [], arguments)
+
+    def prepared(self, procedure: str, /, **fixed: Any) -> Callable[..., Results]:
+        """Binding a parameter costs more than a short procedure's statements, so what is fixed goes in the text."""
+        from jobguard.store.msdb.script import quoted
+
+        written = [f"@{name} = {quoted(value)}" for name, value in fixed.items() if value is not None]
+        return lambda **arguments: self._call(procedure, written, arguments)
+
+    def _call(self, procedure: str, written: list[str], arguments: dict[str, Any]) -> Results:
         given = {name: value for name, value in arguments.items() if value is not None}
-        values = [json.dumps(each) if isinstance(each, list | dict) else each for each in given.values()]
-        sql = f"EXEC msdb.{procedure} " + ", ".join(f"@{name} = ?" for name in given)
+        values = [json.dumps(each) if isinstance(each, (list, dict)) else each for each in given.values()]
+        sql = f"EXEC msdb.{procedure} " + ", ".join(written + [f"@{name} = ?" for name in given])
         if procedure == "jobguard.submit":
             sql = f"DECLARE @id bigint; {sql}, @request_id = @id OUTPUT; SELECT @id AS request_id"
         repeatable = procedure.removeprefix("jobguard.") in _REPEATABLE
@@ -158,6 +169,9 @@ class Msdb(Backend):
     def _connect(self) -> pyodbc.Cursor:
         connection = self._target
         if isinstance(connection, str):
+            if not re.search(r"(?i)(^|;)\s*database\s*=", connection):
+                connection = f"DATABASE=msdb;{connection}"
+            pyodbc.pooling = False  # A pooled connection would keep its transaction and its locks when closed.
             connection = pyodbc.connect(connection, autocommit=True, timeout=_LOGIN_SECONDS)
             connection.timeout = self._query_seconds
         self._cursor = connection.cursor()

@@ -17,14 +17,17 @@ def as_script(batches: Iterable[str], rollback: Iterable[str] = ()) -> str:
     return "".join(f"{batch.strip()}\nGO\n\n" for batch in ("USE msdb;", *batches)) + (undo and f"-- Rollback:\n{undo}")
 
 
+def quoted(value: str | int) -> str:
+    return str(int(value)) if isinstance(value, int) else "N'" + value.replace("'", "''") + "'"
+
+
 def literal(value: object) -> str:
-    """A value as an expression."""
+    """A value as an expression that survives sqlcmd."""
     if isinstance(value, int):
-        return str(int(value))
+        return quoted(value)
     text = json.dumps(value) if isinstance(value, list | dict) else str(value)
     parts = [
-        f"NCHAR({ord(part)})" if position % 2 else "N'" + part.replace("'", "''") + "'"
-        for position, part in enumerate(_UNSAFE.split(text))
+        f"NCHAR({ord(part)})" if position % 2 else quoted(part) for position, part in enumerate(_UNSAFE.split(text))
     ]
     if len(parts) == 1:
         return parts[0]

@@ -37,6 +37,7 @@ class Sqlite(Backend):
     def new(cls, timezone: str = "UTC") -> Self:
         """An empty Agent in memory."""
         connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+        connection.execute("PRAGMA temp_store = MEMORY")
         connection.executescript(Path(__file__).with_name("schema.sql").read_text(encoding="utf-8"))
         connection.execute("UPDATE server SET timezone = ?", (timezone,))
         connection.execute("UPDATE jobguard_settings SET timezone = ?", (timezone,))
@@ -93,7 +94,7 @@ class Sqlite(Backend):
     def query(self, sql: str, *parameters: object, keep: int | None = None) -> list[dict[str, Any]]:
         try:
             rows = self.session.execute(sql.replace("jobguard.", "jobguard_").replace("msdb.dbo.", ""), parameters)
-            return [dict(row) for row in deque(rows, maxlen=keep)]
+            return [dict(row) for row in deque(rows, maxlen=keep)] if rows.description else []
         except sqlite3.Error as error:
             raise JobguardError(f"The embedded Agent, which is SQLite, cannot run this SQL: {error}.") from error
 

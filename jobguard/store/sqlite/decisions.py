@@ -24,15 +24,15 @@ def commit_decision(db: Session, job_id: str, version: int, state: str, history_
     checked = start is not None and start["verdict"] != "error"
     with db.transaction():
         job = db.find_job(job_id)
-        row = db.row(
+        row = db.row("SELECT version, effect_error, schedule_id FROM jobguard_jobs WHERE job_id = ?", job_id)
+        if row is None or row["version"] != version:
+            return [[{"conflict": 1}]]
+        db.change(
             "UPDATE jobguard_jobs SET version = version + 1, state = ?1, history_seen = ?2, notify = ?3, "
             "policies = IFNULL(?4, policies), run_once = run_once AND NOT ?5, "
-            "incident_since = CASE WHEN NOT ?5 THEN incident_since END "
-            "WHERE job_id = ?6 AND version = ?7 RETURNING effect_error, schedule_id",
-            *(state, history_seen, notify, rest.get("policies"), checked, job_id, version),
+            "incident_since = CASE WHEN NOT ?5 THEN incident_since END WHERE job_id = ?6",
+            *(state, history_seen, notify, rest.get("policies"), checked, job_id),
         )
-        if row is None:
-            return [[{"conflict": 1}]]
         for run in rest.get("finished", ()):
             _record_run(db, job_id, run, on_demand=row["schedule_id"] is not None)
         if start:

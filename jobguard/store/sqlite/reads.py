@@ -57,11 +57,11 @@ def snapshot(
     every_job: bool = False,
     whole_history: bool = False,
 ) -> Results:
-    with db.transaction("DEFERRED"):
+    with db.transaction("BEGIN"):
         one = None if job_id is None and job_name is None else db.find_job(job_id, job_name, to_read=True)["job_id"]
         bounds, now = (one or LOW, one or HIGH), db.clock()
-        jobs = _readable(db, db.rows(_JOBS, *bounds, every_job or bool(one)))
-        server = dict(db.row("SELECT * FROM jobguard_settings")) | {
+        jobs = _readable(db, db.records(_JOBS, *bounds, every_job or bool(one)))
+        server = db.records("SELECT * FROM jobguard_settings")[0] | {
             "utc": now,
             "offset_minutes": (now.astimezone(db.zone).utcoffset() or timedelta()).total_seconds() / 60,
             "name": "embedded",
@@ -83,7 +83,7 @@ def snapshot(
             jobs,
             [{"owner_sid": owner, "name": owner, "sysadmin": db.is_sysadmin(owner)} for owner in owners],
             db.rows(_STEPS, *bounds),
-            db.rows(_SCHEDULES, *bounds),
+            db.records(_SCHEDULES, *bounds),
             db.rows("SELECT * FROM jobguard_overridden WHERE job_id BETWEEN ? AND ?", *bounds),
             history,
             db.rows(_OPEN_RUNS, *bounds),
@@ -123,7 +123,7 @@ def read_mail(db: Session) -> Results:
     db.require_sysadmin("Checking mail")
     return [
         db.rows("SELECT name, enabled AND email_address IS NOT NULL AS reachable FROM sysoperators"),
-        db.rows("SELECT mail_profile, (SELECT COUNT(*) FROM sysmail_profile) AS profiles FROM jobguard_settings"),
+        db.rows("SELECT COUNT(*) AS profiles FROM sysmail_profile"),
         db.rows(
             "SELECT recipient, notifier, COUNT(*) AS notices, MAX(last_error) AS last_error "
             "FROM jobguard_undelivered GROUP BY 1, 2"

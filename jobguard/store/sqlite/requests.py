@@ -62,7 +62,9 @@ def next_request(
             raise JobguardError("The job is not attached, or this login may not act for it. See `jobguard doctor`.")
         done = done_id and _held(db, job_id, done_id, rest["done_attempt"], now)
         if done:
-            end_attempt(db, done, rest["succeeded"], rest.get("output"), now, db.now(done["retry_seconds"] or 0))
+            end_attempt(
+                db, done, rest.get("succeeded", True), rest.get("output"), now, db.now(done["retry_seconds"] or 0)
+            )
         paused = now < (guard["paused_until"] or "") != rest.get("waived_pause")
         claimed = []
         if method and not paused:

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -28,6 +28,12 @@ class Session:
     def rows(self, sql: str, *parameters: object) -> list[Row]:
         return self.execute(sql, parameters).fetchall()
 
+    def records(self, sql: str, *parameters: object) -> list[dict[str, Any]]:
+        """Rows as dicts. A `Row` finds a column by trying each name in turn, which tells on wide ones."""
+        rows = self.execute(sql, parameters).fetchall()
+        names = rows[0].keys() if rows else ()
+        return [dict(zip(names, row, strict=True)) for row in rows]
+
     def row(self, sql: str, *parameters: object) -> Row:
         rows = self.execute(sql, parameters).fetchall()
         return rows[0] if rows else None
@@ -51,19 +57,12 @@ class Session:
         )
         return self.change(f"UPDATE {table} SET {columns} WHERE {tests}", *values.values(), *where.values())
 
-    @contextmanager
-    def transaction(self, mode: str = "IMMEDIATE") -> Iterator[None]:
+    def transaction(self, begin: str = "BEGIN IMMEDIATE") -> AbstractContextManager[object]:
         """Join the transaction in hand, or be one. SQLite's one write lock stands in for every job lock."""
         if self.connection.in_transaction:
-            yield
-            return
-        self.execute(f"BEGIN {mode}")
-        try:
-            yield
-        except BaseException:
-            self.connection.rollback()
-            raise
-        self.connection.commit()
+            return nullcontext()
+        self.execute(begin)
+        return self.connection
 
     def now(self, plus_seconds: float = 0) -> str:
         return stamp(self.clock() + timedelta(seconds=plus_seconds) if plus_seconds else self.clock())
@@ -117,7 +116,8 @@ class Session:
     def find_job(self, job_id: str | None = None, job_name: str | None = None, *, to_read: bool = False) -> Row:
         """A job's id, name and owner, if the login may act for it or, with `to_read`, look at it."""
         columns = "SELECT job_id, name, owner_sid, enabled FROM sysjobs"
-        job = self.row(f"{columns} WHERE job_id = ? OR name = ?", job_id and job_id.upper(), job_name)
+        column, value = ("job_id", job_id.upper()) if job_id else ("name", job_name)
+        job = self.row(f"{columns} WHERE {column} = ?", value)
         if job is None and job_name:
             job = next((row for row in self.rows(columns) if row["name"].lower() == job_name.lower()), None)
         if job is None:
