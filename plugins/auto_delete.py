@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Annotated, Self
 
 from pydantic import model_validator
@@ -24,7 +25,8 @@ from jobguard.api import (
     why_undeletable,
 )
 
-_WEEK = timedelta(weeks=1)
+_WEEK, _LEAST_WARNING = timedelta(weeks=1), timedelta(days=3)
+_instant = lru_cache(maxsize=64)(instant)
 
 
 def _date_or_age(text: str) -> datetime | timedelta:
@@ -67,7 +69,8 @@ class AutoDelete(Policy):
         memory["since"] = facts.since.timestamp()
         deletes = expires
         if expires <= facts.since:
-            deletes = datetime.fromtimestamp(memory.get("announced", facts.now.timestamp()), UTC) + _WEEK
+            announced = datetime.fromtimestamp(memory.get("announced", facts.now.timestamp()), UTC)
+            deletes = max(facts.since + _WEEK, announced + _LEAST_WARNING)
             if "announced" not in memory:
                 memory["announced"] = facts.now.timestamp()
                 yield Notify(
@@ -96,7 +99,7 @@ class AutoDelete(Policy):
     def _expires(self, facts: Facts) -> datetime:
         if isinstance(self.after, timedelta):
             return facts.job.created + self.after
-        return instant(self.after, facts.zone)
+        return _instant(self.after, facts.zone)
 
 
 @hookimpl

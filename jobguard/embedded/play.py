@@ -133,7 +133,7 @@ class Play:
         elif event.do == "purge_history":
             self.agent.tables.purge_history()
         elif event.do == "sweep":
-            self._sweep()
+            sweep(self.guard)
         elif event.do == "idle":
             self.agent.start_all()
         elif event.do == "failover":
@@ -160,13 +160,10 @@ class Play:
         if event.wake:
             self.queue.wake(method, event.start_now)
 
-    def _sweep(self) -> None:
-        if not self.subsystems.broken:
-            sweep(self.guard)
-
     def _sweep_after(self, every: timedelta) -> None:
         def again() -> None:
-            self._sweep()
+            if not self.subsystems.broken:
+                sweep(self.guard)
             self._sweep_after(every)
 
         self.agent.at(self.agent.now + every, again, SWEEP)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from importlib.metadata import EntryPoint, entry_points
-from typing import NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import pluggy
 
@@ -109,11 +109,17 @@ class Catalog:
         return self._loaded[entry.value]
 
 
+def _hooks_of(module: object) -> Any:
+    """pluggy inspects every name that it is shown, which is a good part of loading a small plugin."""
+    names = (name for name in dir(module) if name.startswith(hooks.GROUP + "_"))
+    return type("Hooks", (), {name: staticmethod(getattr(module, name)) for name in names})
+
+
 def _provided(module: object) -> tuple[type[Settings], ...]:
     # A manager for each plugin, because one exception in a pluggy call stops every other plugin.
     manager = pluggy.PluginManager(hooks.GROUP)
-    manager.add_hookspecs(hooks)
-    manager.register(module)
+    manager.add_hookspecs(_hooks_of(hooks))
+    manager.register(_hooks_of(module))
     manager.check_pending()
     provided = []
     for base, hook in HOOKS.items():

@@ -11,6 +11,7 @@ from jobguard.engine.overrides import as_configured
 from jobguard.model import header
 from jobguard.model.decision import PAUSE, Decision, Notice, Opinion, Verdict
 from jobguard.model.effects import Claim, Mute, Notify, Remember, Skip
+from jobguard.model.job import ON_SUCCESS
 from jobguard.model.run import Run
 from jobguard.model.snapshot import Enrolment, QueueDepth, Snapshot
 from jobguard.model.state import FAILURES_KEPT, PolicyCopy, State
@@ -72,6 +73,10 @@ def decide(snapshot: Snapshot, selection: Selection, now: datetime, *, starting:
     rewired = rewired and f"The steps were rewired: {rewired}. Run `jobguard attach` on the job again."
     if rewired and verdict.action == "run" and not header.leads_to_work(job):
         verdict = Verdict("error", rewired)
+    if verdict.action == "skip" and hearing.job.delete_level & ON_SUCCESS:
+        verdict = Verdict(
+            "error", "A skip would make the job delete itself. Clear its automatic deletion.", verdict.policy
+        )
 
     notify = notify_of(policies)
     faults = [f"Policy '{each.policy}': {each.fault}" for each in opinions if each.fault]

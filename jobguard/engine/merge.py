@@ -9,7 +9,7 @@ from jobguard.engine.workload import QueuePolicy
 from jobguard.model.decision import NO_OBJECTION, Change, Notice, Opinion, Verdict
 from jobguard.model.effects import Delete, Disable, Effect, MoveSchedule, Mute, Sleep, SwitchSchedule
 from jobguard.model.header import CHECK, VERDICT, error_route
-from jobguard.model.job import NEVER, ON_FAILURE, ON_SUCCESS, Job
+from jobguard.model.job import GO_TO, NEVER, ON_FAILURE, ON_SUCCESS, QUIT_FAILURE, Job
 from jobguard.model.snapshot import (
     DELETE_LEVEL,
     EMAIL,
@@ -113,6 +113,8 @@ def queue_changes(job: Job, queue: QueueDepth | None, asked: Asked, policies: Se
 
 def route_changes(job: Job, enrolment: Enrolment, on_error: str) -> Iterator[Change]:
     """Keep the verdict step's failure route in line with the policies, unless a person has changed it."""
+    if enrolment.error_action == (GO_TO if on_error == "run" else QUIT_FAILURE):
+        return
     check, verdict = job.step(CHECK), job.step(VERDICT)
     if check and verdict and verdict.on_fail[0] == enrolment.error_action:
         route = error_route(on_error, check)

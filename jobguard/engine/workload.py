@@ -12,7 +12,7 @@ from jobguard.engine.policy import Policy
 from jobguard.engine.settings import Duration, Name, Settings, Wait, Whole
 from jobguard.model.errors import JobguardError
 
-_PLACEHOLDER = r"\{\{([^\W\d]\w*)\}\}|\{([^\W\d]\w*)\}"
+_PLACEHOLDER = r"\{\{([^\W\d][\w-]*)\}\}|\{([^\W\d][\w-]*)\}"
 
 
 class WorkFailedError(JobguardError):

@@ -57,6 +57,7 @@ def plan(guard: Guard, selector: Selector | None, options: Options) -> list[Plan
     A job that takes its policies from another path is left as it is, unless a file here selects it.
     """
     server, snapshots = guard.store.snapshots(every_job=True)
+    guard.catalog.load_all()  # Only then is every rival claim to a kind seen.
     if problems := guard.library(server).problems():
         raise JobguardError("\n".join(problems))
     planner = _Planner(guard, Rights(guard.store.access()), options)

@@ -1,6 +1,7 @@
 """The steps that jobguard puts in front of a job, and how they must be wired."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from jobguard.model.job import GO_TO, QUIT_FAILURE, QUIT_SUCCESS, Job, Pair, Step
 
@@ -63,14 +64,19 @@ def leads_to_work(job: Job) -> bool:
 
 def rewired(job: Job, recorded_start: int) -> str | None:
     """What differs from the wiring that `attach` left, if anything."""
-    check, verdict, drain = job.step(CHECK), job.step(VERDICT), job.step(DRAIN)
+    return _rewired(job.steps, job.start_step, recorded_start)
+
+
+@lru_cache(maxsize=64)
+def _rewired(steps: tuple[Step, ...], start_step: int, recorded_start: int) -> str | None:
+    check, verdict, drain = map({step.name: step for step in steps}.get, OURS)
     if check is None or verdict is None:
         return f"the step '{VERDICT if check else CHECK}' is missing"
-    if job.start_step != check.step_id:
-        return f"the job starts at step {job.start_step}, past '{CHECK}'"
+    if start_step != check.step_id:
+        return f"the job starts at step {start_step}, past '{CHECK}'"
     if check.target(check.on_fail) != verdict.step_id or verdict.on_success[0] != QUIT_SUCCESS:
         return f"a skip no longer ends at '{VERDICT}'"
-    own = [step.step_id for step in job.steps if step.name not in OURS]
+    own = [step.step_id for step in steps if step.name not in OURS]
     start = own[min(recorded_start, len(own)) - 1] if own else None
     first = drain.step_id if drain else start
     if first is None or check.target(check.on_success) != first:

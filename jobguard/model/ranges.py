@@ -131,10 +131,12 @@ def _weekday(word: str) -> int:
 
 
 def _range(opens_text: str, closes_text: str) -> _Range:
-    for one, other in ((opens_text, closes_text), (closes_text, opens_text)):
-        if re.search(r"[ap]\.? ?m", other) and re.fullmatch(r"(?:[1-9]|1[0-2])(?: ?:[ :\d]+)?", one):
-            raise ValueError(f"does not say whether {one} is am or pm")
     opens, closes = parse_time(opens_text), parse_time(closes_text)
+    # Beside am or pm, 1:00 is read as 24-hour only if the other half of the day would give a longer range.
+    for one, other in ((opens_text, closes_text), (closes_text, opens_text)):
+        unclear = re.search(r"[ap]\.? ?m", other) and re.fullmatch(r"(?:[1-9]|1[0-2]) ?:[ :\d]+", one)
+        if unclear and (closes - opens) % WHOLE_DAY > WHOLE_DAY // 2:
+            raise ValueError(f"does not say whether {one} is am or pm")
     if opens == WHOLE_DAY:
         raise ValueError("starts a range at 24:00; a day starts at 00:00")
     if opens == closes:

@@ -1,6 +1,7 @@
 """An Agent schedule, and the times at which it starts a job."""
 
 from datetime import date, datetime, time, timedelta, tzinfo
+from functools import lru_cache
 from typing import NamedTuple
 
 from jobguard.model.times import DAY, SECOND, from_msdb, instant, seconds_of, to_msdb, wall
@@ -79,19 +80,16 @@ class Schedule(NamedTuple):
         begins = from_msdb(self.active_start_date, self.active_start_time)
         if not self.recurs:
             return begins if self.freq_type == ONCE and begins >= earliest else None
-        opens, gap = seconds_of(self.active_start_time), self.repeat_seconds
-        closes = seconds_of(self.active_end_time) if gap else opens
-        overnight = closes < opens
-        closes += 86400 * overnight
         first, last = begins.date(), from_msdb(self.active_end_date).date()
-        day = max(first, earliest.date() - DAY * overnight)
+        opens, closes, gap = _grid(self)
+        day = max(first, earliest.date() - DAY if closes >= 86400 else earliest.date())
         for _ in range(min(_LOOK_AHEAD_DAYS, (last - day).days + 1)):
             if self._runs_on(day, first):
                 midnight = datetime.combine(day, time())
                 wanted = (earliest - midnight).total_seconds()
                 second = opens + max(0, -((opens - wanted) // gap)) * gap if gap else opens
                 if wanted <= second <= closes:
-                    return midnight + timedelta(seconds=second)
+                    return midnight + timedelta(0, second)
             day += DAY
         return None
 
@@ -113,3 +111,11 @@ class Schedule(NamedTuple):
     def _fits(self, day: date) -> bool:
         kinds = (day.isoweekday() % 7 + 1, 8, 9 if day.weekday() < 5 else 10)
         return self.freq_interval in kinds
+
+
+@lru_cache(maxsize=1024)
+def _grid(schedule: Schedule) -> tuple[int, int, int]:
+    """A day's first and last possible start, and the gap, in seconds. Overnight, the last is past 24:00."""
+    opens, gap = seconds_of(schedule.active_start_time), schedule.repeat_seconds
+    closes = seconds_of(schedule.active_end_time) if gap else opens
+    return opens, closes + 86400 * (closes < opens), gap

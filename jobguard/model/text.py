@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from fnmatch import translate
 from functools import cache
 
-_DASHES = dict.fromkeys(map(ord, "‐‑‒–—―−－"), "-")
+_DASHES = dict.fromkeys(map(ord, "‐‑‒–—―−－"), "-") | {ord("…"): ".."}
 LONGEST_VALUE = 2000
 
 

@@ -30,7 +30,7 @@ def commit_arguments(decision: Decision) -> dict[str, Any]:
 
 
 def state_text(state: State) -> str:
-    return json.dumps({name: value for name, value in vars(state).items() if value not in (None, [], {})})
+    return json.dumps({name: value for name, value in vars(state).items() if value or value == 0})
 
 
 def copies_text(copies: Iterable[PolicyCopy]) -> str:

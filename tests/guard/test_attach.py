@@ -163,6 +163,13 @@ def test_what_a_skip_would_harm_is_refused_or_named(embedded_site):
     assert plan_for(box, "Chatty").action == "attach" and "on success" in plan_for(box, "Chatty").notes[-1]
 
 
+def test_a_job_set_to_delete_itself_after_attach_is_not_skipped_away(site):
+    box = site.sandbox(policy("window", deny="daily"))
+    box.add_job("ETL")
+    site.call("sp_update_job", job_name="ETL", delete_level=1)
+    assert box.start("ETL").result == "guard_error" and box.job("ETL")
+
+
 def test_on_demand_needs_a_schedule_and_a_method_of_its_own(site):
     box = site.sandbox(on_demand("Import*"))
     first = box.add_job("Import")

@@ -17,15 +17,19 @@ from jobguard.store.sqlite.overrides import override_setting, restore_settings
 from jobguard.store.sqlite.session import Session
 
 Json = dict[str, Any]
+_GUARDED = """SELECT job_id, name, owner_sid, version, effect_error, schedule_id,
+    EXISTS (SELECT 1 FROM jobguard_notices WHERE job_id = j.job_id AND delivered_at IS NULL) AS has_notices
+FROM sysjobs AS j JOIN jobguard_jobs USING (job_id) WHERE job_id = ?"""
 
 
 def commit_decision(db: Session, job_id: str, version: int, state: str, history_seen: int, **rest: Any) -> Results:
     start, notify = rest.get("start"), rest.get("notify")
     checked = start is not None and start["verdict"] != "error"
     with db.transaction():
-        job = db.find_job(job_id)
-        row = db.row("SELECT version, effect_error, schedule_id FROM jobguard_jobs WHERE job_id = ?", job_id)
-        if row is None or row["version"] != version:
+        job = db.row(_GUARDED, job_id)
+        if job is None or not db.may_act(job["owner_sid"]):
+            db.find_job(job_id)
+        if job is None or job["version"] != version:
             return [[{"conflict": 1}]]
         db.change(
             "UPDATE jobguard_jobs SET version = version + 1, state = ?1, history_seen = ?2, notify = ?3, "
@@ -34,7 +38,7 @@ def commit_decision(db: Session, job_id: str, version: int, state: str, history_
             *(state, history_seen, notify, rest.get("policies"), checked, job_id),
         )
         for run in rest.get("finished", ()):
-            _record_run(db, job_id, run, on_demand=row["schedule_id"] is not None)
+            _record_run(db, job_id, run, on_demand=job["schedule_id"] is not None)
         if start:
             _record_start(db, job_id, start, rest.get("claims", ()))
         for notice in rest.get("notices", ()):
@@ -47,13 +51,14 @@ def commit_decision(db: Session, job_id: str, version: int, state: str, history_
         except (JobguardError, sqlite3.Error) as error:
             failures.append(str(error))
     errors = " ".join(failures) or None
-    if errors != row["effect_error"]:
+    if errors != job["effect_error"]:
         with db.transaction():
             db.update("jobguard_jobs", {"effect_error": errors}, job_id=job_id)
             if errors:
                 body = f"A change to the job failed, and will be tried again. {errors}"
                 add_notice(db, job, {"kind": "effect_failed", "body": body, "recipient": notify})
-    return [[{"conflict": 0, "errors": errors}], deliver(db, job_id) if start else []]
+    has_news = job["has_notices"] or "notices" in rest or "changes" in rest
+    return [[{"conflict": 0, "errors": errors}], deliver(db, job_id) if start and has_news else []]
 
 
 def verdict(db: Session, job_id: str, run_date: int, run_time: int) -> None:

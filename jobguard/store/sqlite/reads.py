@@ -6,6 +6,9 @@ from jobguard.model.errors import JobguardError
 from jobguard.store.backend import Results, Row, stamp
 from jobguard.store.sqlite.session import HIGH, LOW, Session
 
+_SETTINGS = """
+SELECT *, EXISTS (SELECT 1 FROM jobguard_policies) OR EXISTS (SELECT 1 FROM jobguard_windows) AS has_rows
+FROM jobguard_settings"""
 _JOBS = """
 SELECT j.job_id, j.name, j.enabled, c.name AS category, owner_sid, start_step_id, delete_level, notify_level_email,
     notify_email_operator_id, notify_level_page, notify_page_operator_id, o.name AS operator, date_created,
@@ -58,10 +61,12 @@ def snapshot(
     whole_history: bool = False,
 ) -> Results:
     with db.transaction("BEGIN"):
-        one = None if job_id is None and job_name is None else db.find_job(job_id, job_name, to_read=True)["job_id"]
+        one = job_id if job_name is None else db.find_job(job_id, job_name, to_read=True)["job_id"]
         bounds, now = (one or LOW, one or HIGH), db.clock()
         jobs = _readable(db, db.records(_JOBS, *bounds, every_job or bool(one)))
-        server = db.records("SELECT * FROM jobguard_settings")[0] | {
+        if one and not jobs:
+            db.find_job(one, to_read=True)
+        server = db.records(_SETTINGS)[0] | {
             "utc": now,
             "offset_minutes": (now.astimezone(db.zone).utcoffset() or timedelta()).total_seconds() / 60,
             "name": "embedded",
@@ -78,8 +83,8 @@ def snapshot(
         on_demand = any(job["schedule_id"] for job in jobs)
         return [
             [server],
-            db.rows("SELECT * FROM jobguard_policies"),
-            db.rows("SELECT * FROM jobguard_windows ORDER BY id"),
+            db.rows("SELECT * FROM jobguard_policies") if server["has_rows"] else [],
+            db.rows("SELECT * FROM jobguard_windows ORDER BY id") if server["has_rows"] else [],
             jobs,
             [{"owner_sid": owner, "name": owner, "sysadmin": db.is_sysadmin(owner)} for owner in owners],
             db.rows(_STEPS, *bounds),
