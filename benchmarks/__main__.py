@@ -4,12 +4,14 @@ It measures the embedded Agent, and the T-SQL server in JOBGUARD_TEST_CONNECTION
 PowerShell baseline needs `pwsh` on PATH. It runs on Linux and macOS.
 """
 
+import gc
 import os
 import platform
 import sys
 
 from benchmarks import check, commands, drain, fleet, simulate
 from benchmarks.harness import Server, servers
+from jobguard.cli.main import GC_THRESHOLD
 
 PARTS = {"check": check, "drain": drain, "fleet": fleet, "commands": commands}
 
@@ -19,6 +21,7 @@ def main(chosen: list[str]) -> None:
     chosen = [each for each in chosen if each not in stores]
     if unknown := set(chosen) - {*PARTS, "simulate"}:
         sys.exit(f"There is no part {unknown.pop()!r}.\n{__doc__}")
+    gc.set_threshold(GC_THRESHOLD)
     print(f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, {os.cpu_count()} cores\n")
     print("| Store | What | Measured | Baseline | Ratio | Target |\n|---|---|---|---|---|---|")
     if not chosen or "simulate" in chosen:

@@ -12,14 +12,15 @@ from jobguard.client import Client
 from jobguard.store.queue import Result, Terms
 from tests.support.site import Site, on_demand
 
-USUAL_JOBS, RUNS_PER_JOB, REQUESTS_PER_JOB = 400, 100, 25
+USUAL_JOBS, RUNS_PER_JOB, REQUESTS_PER_JOB = 400, 25, 25
 
 
 def run(server: Server) -> None:
     """Commands run in this process, on an open connection: start-up is the same at any size."""
     if (usual := _measure(server, USUAL_JOBS)) and (large := _measure(server, USUAL_JOBS * 10)):
+        print(f"| {server.name} | **4,000 jobs against 400** | | | | |")
         for what in usual:
-            server.row(f"{what}, 4,000 jobs against 400", large[what], usual[what])
+            server.row(what, large[what], usual[what])
 
 
 def _measure(server: Server, jobs: int) -> dict[str, float] | None:

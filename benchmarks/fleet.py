@@ -25,7 +25,7 @@ def _measure(server: Server, jobs: int) -> dict[str, float] | None:
             sweep(Guard(store))
 
         return {
-            "`sweep` with new runs for every job": elapsed(sweep_with_news, 1),
+            "`sweep` with new runs for every job": elapsed(sweep_with_news, 1 if server.engine else 5),
             "`sweep` with nothing to do": elapsed(lambda: sweep(Guard(store))),
-            "`status`": elapsed(lambda: [status_of(each) for each in store.snapshots()[1]]),
+            "`status`": elapsed(lambda: [status_of(each) for each in store.snapshots()[1]], 9),
         }

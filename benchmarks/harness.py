@@ -85,10 +85,12 @@ def processes(commands: Sequence[Sequence[object]], times: int) -> list[tuple[fl
 
 
 def elapsed(action: Callable[[], object], times: int = 5) -> float:
-    """The median ms of a call, after one to warm up."""
+    """The median ms of a call, after one to warm up. One that takes over five seconds is made once."""
     taken = []
     for _ in range(times + 1):
         began = time.perf_counter()
         action()
         taken.append((time.perf_counter() - began) * 1e3)
+        if taken[-1] > 5000:
+            return taken[-1]
     return median(taken[1:])

@@ -74,7 +74,7 @@ def _copy_schedules(site: Site, jobs: int, new: dict[str, str]) -> None:
 
 
 def ledger(site: Site, per_job: int) -> None:
-    when = "strftime('%Y-%m-%dT%H:%M:%f', 'now', -n * 30 || ' minutes')"
+    when = "strftime('%Y-%m-%dT%H:%M:%f', 'now', (-n * 30) || ' minutes')"
     if isinstance(site, EngineSite):
         when = "DATEADD(minute, -n * 30, SYSUTCDATETIME())"
     site.sql(

@@ -39,6 +39,8 @@ COMMANDS = {
     "replay": ("looking", "what policies would have done to past runs"),
     "doctor": ("doctor", "look for faults in the set-up"),
 }
+GC_THRESHOLD = 100_000
+"""At Python's default, the collector walks a large snapshot over and over while it is being read."""
 _STEPS = ("check", "drain", "sweep")
 
 
@@ -96,7 +98,7 @@ def run() -> NoReturn:
             encoding = "ascii" if name in _STEPS and not stream.isatty() else None
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
     if name != "check":
-        gc.set_threshold(50_000)
+        gc.set_threshold(GC_THRESHOLD)
         sys.exit(main(sys.argv[1:]))
     # A check is over in a moment. Collecting its garbage, and tearing the interpreter down, would cost a
     # fifth of its time, and pydantic's search for plugins of its own a little more.

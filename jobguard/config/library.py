@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from jobguard.config.selector import Selector
+from jobguard.config.selector import Selector, SelectorIndex
 from jobguard.config.sources import MOST_POLICIES, Source, is_row
 from jobguard.config.validate import RefusedError, build, build_policy, tidy
 from jobguard.engine.catalog import Catalog, PluginError
@@ -23,7 +23,6 @@ class Entry(NamedTuple):
     name: str
     source: Source
     raw: Any
-    selector: Selector | None
 
 
 class Built(NamedTuple):
@@ -46,9 +45,11 @@ class Library:
         self._built: dict[object, Built] = {}
         self._selected: dict[tuple[str, str], tuple[Sequence[PolicyCopy], Selection]] = {}
         self.entries: dict[str, list[Entry]] = {}
+        self.index = SelectorIndex()
         for source in sorted(self.sources, key=lambda each: not each.is_row):
             for name, raw in source.policies.items():
-                self.entries.setdefault(fold(name), []).append(Entry(name, source, raw, Selector.read(raw)))
+                self.entries.setdefault(fold(name), []).append(Entry(name, source, raw))
+                self.index.add(fold(name), Selector.read(raw))
 
     def select(self, job: Job, copies: Sequence[PolicyCopy] = ()) -> Selection:
         """The job's policies: each as it stands now if that is valid, and otherwise its last good copy."""
@@ -60,11 +61,8 @@ class Library:
     def _select(self, name: str, category: str, copies: Sequence[PolicyCopy]) -> Selection:
         kept = {fold(copy.name): copy for copy in copies}
         problems = [source.problem for source in self._broken if source.problem]
-        chosen = []
-        for key, entries in self.entries.items():
-            copy = kept.pop(key, None)
-            if copy or any(each.selector is None or each.selector.fits(name, category) for each in entries):
-                chosen.append(self._choose(entries, copy, problems))
+        keys = sorted(self.index.fitting(name, category) | {key for key in kept if key in self.entries})
+        chosen = [self._choose(self.entries[key], kept.pop(key, None), problems) for key in keys]
         chosen += [self._last_good(copy) for copy in kept.values() if self._is_out_of_reach(copy.source)]
         policies = [
             each
@@ -127,7 +125,7 @@ class Library:
         return None
 
     def _last_good(self, copy: PolicyCopy) -> Selected:
-        built = self._build(Entry(copy.name, Source(copy.source), copy.definition, None), json.dumps(copy[:3]))
+        built = self._build(Entry(copy.name, Source(copy.source), copy.definition), json.dumps(copy[:3]))
         return Selected(copy, built.policy, built.plugin_fault or "; ".join(built.refusals) or None, stale=True)
 
     def _is_out_of_reach(self, source: str) -> bool:

@@ -58,3 +58,21 @@ def chosen(snapshots: list[Snapshot], selector: Selector, noun: str = "job") -> 
     if not found:
         raise JobguardError(f"No {noun} matches that selection.")
     return found
+
+
+class SelectorIndex:
+    """Finds the selectors that fit a job without trying every one, which a sweep would do for every job."""
+
+    def __init__(self) -> None:
+        self._by_start: dict[str, list[tuple[str, Selector | None]]] = {}
+
+    def add(self, key: str, selector: Selector | None) -> None:
+        """None may concern any job."""
+        for pattern in (selector and selector.jobs) or ("*",):
+            start = pattern.partition("*")[0].partition("?")[0]
+            self._by_start.setdefault(start, []).append((key, selector))
+
+    def fitting(self, name: str, category: str) -> set[str]:
+        """The keys for a folded name and category."""
+        near = (each for length in range(len(name) + 1) for each in self._by_start.get(name[:length], ()))
+        return {key for key, selector in near if selector is None or selector.fits(name, category)}

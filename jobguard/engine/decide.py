@@ -74,9 +74,7 @@ def decide(snapshot: Snapshot, selection: Selection, now: datetime, *, starting:
     if rewired and verdict.action == "run" and not header.leads_to_work(job):
         verdict = Verdict("error", rewired)
     if verdict.action == "skip" and hearing.job.delete_level & ON_SUCCESS:
-        verdict = Verdict(
-            "error", "A skip would make the job delete itself. Clear its automatic deletion.", verdict.policy
-        )
+        verdict = Verdict("error", "A skip would delete the job. Clear its automatic deletion.", verdict.policy)
 
     notify = notify_of(policies)
     faults = [f"Policy '{each.policy}': {each.fault}" for each in opinions if each.fault]
@@ -97,7 +95,7 @@ def decide(snapshot: Snapshot, selection: Selection, now: datetime, *, starting:
     state.muted_from = min((each.after for _, each in asked if isinstance(each, Mute)), default=None)
     state.observed = "; ".join(_observations(opinions, starting)) or None
     del state.failures[:-FAILURES_KEPT]
-    _remember(state, policies, opinions)
+    remember(state, policies, opinions)
     if starting:
         state.waived = [each.policy for each in opinions if each.skip] if enrolment.run_once else None
         state.problems = warnings
@@ -160,7 +158,7 @@ def _missed_alert(run: Run, snapshot: Snapshot, notify: str | None) -> Notice:
     return Notice("missed_alert", f"The run that started at {started} {failed} while alerts were still off.", notify)
 
 
-def _remember(state: State, policies: Sequence[Selected], opinions: Sequence[Opinion]) -> None:
+def remember(state: State, policies: Sequence[Selected], opinions: Sequence[Opinion]) -> None:
     """Keep the memory of each policy that still selects the job."""
     memory = {}
     for selected, opinion in zip(policies, opinions, strict=False):

@@ -1,6 +1,7 @@
 """Looks for what would stop jobguard from doing its job, and names the cure for each."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import timedelta
 from typing import Literal, NamedTuple
@@ -96,12 +97,13 @@ class _Doctor:
         problems = [problem for library in self._libraries for problem in library.problems()]
         for problem in (*problems, *(each for _, _, selection in self.attached for each in selection.problems)):
             yield "problem", problem, "Correct the policy. Until then its jobs keep their last good copy."
-        jobs = [(each, fold(each.job.name), fold(each.job.category)) for each in self._snapshots]
         for library in self._libraries:
+            jobs: dict[str, list[Snapshot]] = defaultdict(list)
+            for snapshot in self._snapshots:
+                for key in library.index.fitting(fold(snapshot.job.name), fold(snapshot.job.category)):
+                    jobs[key].append(snapshot)
             for entry, _ in library.policies():
-                selected = [
-                    each for each, name, category in jobs if entry.selector and entry.selector.fits(name, category)
-                ]
+                selected = jobs[fold(entry.name)]
                 if not selected:
                     yield ("warning", f"The policy '{entry.name}' selects no job.", "Check its jobs and categories.")
                 elif loose := [each.job.name for each in selected if each.enrolment is None]:

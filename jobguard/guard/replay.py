@@ -4,19 +4,20 @@ from collections import Counter, defaultdict
 from datetime import datetime
 from typing import NamedTuple
 
-from jobguard.engine.decide import decide
-from jobguard.engine.ledger import catch_up
-from jobguard.engine.opinions import Selected, Selection
+from jobguard.engine.decide import Hearing, remember
+from jobguard.engine.ledger import CaughtUp, catch_up, count_run
+from jobguard.engine.merge import verdict_of
+from jobguard.engine.opinions import Selected
 from jobguard.engine.overrides import as_configured
 from jobguard.engine.policy import Policy
 from jobguard.engine.workload import QueuePolicy
 from jobguard.guard.guard import Guard
-from jobguard.model.effects import Delete, Disable, Mute
+from jobguard.model.effects import Delete, Disable, Mute, Notify, Skip
 from jobguard.model.errors import JobguardError
-from jobguard.model.run import Run, outcome_of
-from jobguard.model.snapshot import Enrolment, Server, Snapshot
+from jobguard.model.run import Run
+from jobguard.model.snapshot import Server, Snapshot
+from jobguard.model.state import FAILURES_KEPT, State
 from jobguard.store.backend import utc
-from jobguard.store.encode import state_text
 
 _WORK = ("succeeded", "failed")
 _MOST_LEDGER_ROWS = 1_000_000
@@ -82,25 +83,33 @@ def _enforced(selected: Selected) -> Selected:
 
 def _replay_job(real: Snapshot, policies: list[Selected], runs: list[Run]) -> JobReplay:
     since = runs[0].started.timestamp() if runs else None
-    selection = Selection(tuple(each._replace(copy=each.copy._replace(since=since)) for each in policies))
-    job = as_configured(real)._replace(enabled=True, steps=(), running_since=None)
-    snapshot = Snapshot(real.server, job, Enrolment())
+    policies = [each._replace(copy=each.copy._replace(since=since)) for each in policies]
+    job, state = as_configured(real)._replace(enabled=True), State()
+    snapshot = Snapshot(real.server, job)
+    finished: list[Run] = []
     skipped: list[Skipped] = []
     notices: Counter[str] = Counter()
     saved, disabled, deleted, stopper = 0, None, None, None
     for run in runs:
         muted, held_by = False, stopper
         if stopper is None:
-            decision = decide(snapshot._replace(server=real.server._replace(now=run.started)), selection, run.started)
-            asked = {type(effect): opinion.policy for opinion in decision.opinions for effect in opinion.effects}
-            notices.update(notice.kind for notice in decision.notices)
-            muted, stopper = Mute in asked, asked.get(Delete) or asked.get(Disable)
-            disabled, deleted = (run.started if effect in asked else None for effect in (Disable, Delete))
-            held_by = decision.verdict.policy if decision.verdict.action == "skip" else None
-            history = () if held_by else (outcome_of(run, real.server.zone),)
-            snapshot = snapshot._replace(enrolment=Enrolment(state=state_text(decision.state)), history=history)
+            opinions = Hearing(snapshot, CaughtUp(state, finished, [], 0)).opinions(
+                policies, run.started, starting=True
+            )
+            finished = []
+            if asked := [(effect, opinion.policy) for opinion in opinions for effect in opinion.effects]:
+                remember(state, policies, opinions)
+                notices.update(effect.kind for effect, _ in asked if isinstance(effect, Notify))
+                by = {type(effect): policy for effect, policy in asked}
+                muted, stopper = Mute in by, by.get(Delete) or by.get(Disable)
+                disabled, deleted = (run.started if effect in by else None for effect in (Disable, Delete))
+                held_by = verdict_of(opinions, run_once=False).policy if Skip in by else None
         if held_by:
             skipped.append(Skipped(run.started, run.result, held_by))
+        else:
+            del state.failures[:-FAILURES_KEPT]
+            count_run(state, run)
+            finished = [run]
         saved += run.result == "failed" and job.alerts_on_failure and bool(muted or held_by)
     first = runs[0].started if runs else None
     return JobReplay(job.name, first, len(runs), skipped, saved, dict(notices), disabled, deleted)

@@ -1,9 +1,7 @@
 """Runs: as Agent reports them, as the ledger holds them, and as policies see them."""
 
-from datetime import datetime, tzinfo
+from datetime import datetime
 from typing import Literal, NamedTuple
-
-from jobguard.model.times import hhmmss_of, to_msdb, wall
 
 Result = Literal["succeeded", "failed", "cancelled", "skipped", "guard_error", "unknown"]
 AGENT_FAILED, AGENT_SUCCEEDED, AGENT_CANCELLED = 0, 1, 3
@@ -42,10 +40,3 @@ class Run(NamedTuple):
     result: Result
     alerted: bool | None = None
     run_id: int | None = None
-
-
-def outcome_of(run: Run, zone: tzinfo) -> Outcome:
-    """The history row of work that succeeded or failed."""
-    status = AGENT_SUCCEEDED if run.result == "succeeded" else AGENT_FAILED
-    duration = hhmmss_of(int((run.ended - run.started).total_seconds()))
-    return Outcome(*to_msdb(wall(run.started, zone)), status, duration, alerted=True)
