@@ -11,6 +11,9 @@ BEGIN
     DECLARE @run_id bigint, @verdict varchar(5), @reason nvarchar(2000), @works bit = 0,
         @now datetime2(3), @offset int, @incident datetime2(3), @notify nvarchar(128), @body nvarchar(4000);
     EXEC jobguard.find_job @job_id;
+    -- The commit of a check that has just died may still be under way.
+    BEGIN TRANSACTION;
+    EXEC jobguard.lock_job @job_id, 'state';
     SELECT TOP (1) @run_id = id, @verdict = verdict, @reason = reason
     FROM jobguard.runs
     WHERE job_id = @job_id AND result IS NULL AND run_date = @run_date AND run_time = @run_time
@@ -18,6 +21,7 @@ BEGIN
     UPDATE jobguard.runs SET worked = 0 WHERE id = @run_id AND verdict = 'skip' AND worked IS NULL;
     IF @@ROWCOUNT = 1
     BEGIN
+        COMMIT;
         PRINT CONCAT(N'Skipped: ', @reason, N'.');
         RETURN;
     END;
@@ -32,8 +36,6 @@ BEGIN
     WHERE job_id = @job_id AND step_name = N'jobguard verdict' AND on_fail_action IN (3, 4);
     SELECT @now = utc, @offset = offset_minutes FROM jobguard.clock;
 
-    BEGIN TRANSACTION;
-    EXEC jobguard.lock_job @job_id, 'state';
     SELECT @incident = incident_since, @notify = notify FROM jobguard.jobs WHERE job_id = @job_id;
     IF @@ROWCOUNT = 0
         EXEC jobguard.refuse N'This job has jobguard''s steps but is not attached. Run `jobguard attach` on it.';

@@ -1,5 +1,6 @@
 """Checks that are killed, cut off, or all run at once."""
 
+import pickle
 import subprocess
 import sys
 import threading
@@ -33,7 +34,7 @@ def test_a_check_that_dies_anywhere_loses_nothing(site):
     site.write(HOLD)
     began = time.monotonic()
     assert site.run("check", "--job", "ETL").code == 10
-    seconds = (time.monotonic() - began) * 0.4
+    seconds = (time.monotonic() - began) * 0.55
     for seed in range(500 if FULL else 16):
         # Whichever way the job stands, this check has settings to change.
         holding = not site.store.snapshot("ETL").overrides
@@ -41,7 +42,8 @@ def test_a_check_that_dies_anywhere_loses_nothing(site):
         day, clock = to_msdb(start + timedelta(seconds=10 * (seed + 1)))
         arguments = [seed, seconds, "check", "--job", "ETL", "--run-date", day, "--run-time", clock, *site.target]
         command = [sys.executable, Path(__file__).with_name("victim.py"), *map(str, arguments)]
-        done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+        read = [[dict(row) for row in rows] for rows in site.call("jobguard.snapshot", job_name="ETL")]
+        done = subprocess.run(command, input=pickle.dumps(read), capture_output=True, timeout=60)
         assert done.returncode in (0, 1, 10, 137), done.stderr
 
         skipped = False
@@ -60,7 +62,8 @@ def test_a_check_that_dies_anywhere_loses_nothing(site):
             done.stderr,
         )
         tally[
-            done.stderr.splitlines()[0], "ran" if not done.returncode else "skipped" if skipped else "guard error"
+            done.stderr.decode().splitlines()[0],
+            "ran" if not done.returncode else "skipped" if skipped else "guard error",
         ] += 1
     site.store.control("detach", "ETL")
     assert settings(box.job("ETL")) == settings(job)

@@ -1,9 +1,13 @@
 """A check that is killed, or loses its connection, at a point chosen by a seed.
 
 usage: victim.py SEED SECONDS ARGUMENTS...     SECONDS is about how long a commit takes on a server
+
+Its first snapshot comes pickled on standard input. Reading changes nothing, and the test server takes
+seconds to compile that procedure for a new connection.
 """
 
 import os
+import pickle
 import random
 import sys
 import threading
@@ -20,7 +24,7 @@ open_backend = connection.open_backend
 
 def sabotaged(*arguments, **options):
     backend = open_backend(*arguments, **options)
-    call, struck = backend.call, []
+    call, struck, read = backend.call, [], [pickle.load(sys.stdin.buffer)]
     if isinstance(backend, Sqlite):
         cut = backend.close if when != "during" else backend.cancel
     else:
@@ -33,6 +37,8 @@ def sabotaged(*arguments, **options):
         os._exit(137) if how == "kill" else cut()
 
     def commit(procedure, /, **given):
+        if procedure == "jobguard.snapshot" and read:
+            return read.pop()
         if procedure != "jobguard.commit_decision" or struck:
             return call(procedure, **given)
         struck.append(time.monotonic())
