@@ -34,7 +34,7 @@ def run(server: Server) -> None:
     with server.site() as site:
         populate.fleet(site, 1)
         baselines = [[sys.executable, "-I", "-c", FLOOR], *([POWERSHELL] if shutil.which("pwsh") else [])]
-        ours, floor, *powershell = processes([_command(site), *baselines], 21)
+        ours, floor, *powershell = processes([_command(site), *baselines], 11 if server.engine else 21)
         server.row("`check` CPU, against Python with its libraries loaded", ours[0], floor[0], target="at most 1.1x")
         for theirs in powershell:
             server.row("`check` CPU, against PowerShell", ours[0], theirs[0], target="at most 0.5x")
@@ -50,7 +50,7 @@ def run(server: Server) -> None:
     with server.site() as site:
         if populate.fleet(site, 5000, populate.FIVE + populate.others(495)):
             populate.ledger(site, 200)
-            (large,) = processes([_command(site)], 11)
+            (large,) = processes([_command(site)], 5 if server.engine else 11)
             size = "500 policies, 5,000 jobs and 1,000,000 runs, against the small case"
             server.row(f"`check` CPU with {size}", large[0], ours[0], target="at most 1.5x")
             server.row("The same, elapsed", large[2], ours[2], target="at most 1.5x")

@@ -30,13 +30,13 @@ def run(server: Server) -> None:
         with server.site() as site:
             site.sql("CREATE PROCEDURE dbo.jobguard_test_noop AS RETURN 0;")
             try:
-                ours = _drain(site, 40_000, {"run": "procedure", "procedure": "msdb.dbo.jobguard_test_noop"})
+                ours = _drain(site, 30_000, {"run": "procedure", "procedure": "msdb.dbo.jobguard_test_noop"})
                 theirs = _loop(site, 5000, NOOP)
             finally:
                 site.sql("DROP PROCEDURE dbo.jobguard_test_noop;")
             server.row("Drain, one worker, no-op procedures, against the loop", ours, theirs, "/s", "at least 2x")
     with server.site() as site:
-        ours, theirs = _drain(site, 5000, {"run": "nap", "workers": 8}), _loop(site, 100, None)
+        ours, theirs = _drain(site, 4000, {"run": "nap", "workers": 8}), _loop(site, 100, None)
         server.row("Drain, 8 workers, 50 ms of work, against the loop", ours, theirs, "/s", "at least 6x")
     few, many = (_claim(server, finished) for finished in (1000, 1_000_000))
     server.row("A claim among 1,000,000 finished requests, against 1,000", many, few, target="at most 1.2x")

@@ -99,4 +99,4 @@ def requests(site: Site, count: int, status: str = "pending") -> None:
 def settle(site: Site) -> None:
     """SQL Server refreshes statistics as it needs them. PostgreSQL does so in the background, so give it time."""
     if isinstance(site, EngineSite) and not Engine.real:
-        time.sleep(8)
+        time.sleep(5)

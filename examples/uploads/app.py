@@ -50,7 +50,9 @@ def upload(client: Client, file: Path, inbox: Path) -> int:
 
 
 def jobguard(*arguments: object) -> tuple[int, str]:
-    done = subprocess.run([sys.executable, "-m", "jobguard", *map(str, arguments)], stdout=subprocess.PIPE, text=True)
+    done = subprocess.run(
+        [sys.executable, "-P", "-m", "jobguard", *map(str, arguments)], stdout=subprocess.PIPE, text=True
+    )
     return done.returncode, done.stdout.strip()
 
 

@@ -8,19 +8,19 @@ from datetime import UTC, datetime, tzinfo
 
 from jobguard.model.times import show
 
+_ATOMS = {str, int, bool, type(None)}
+
 
 def print_json(value: object, zone: tzinfo = UTC) -> None:
     """Named tuples become objects, and times carry the zone's offset."""
 
     def plain(each: object) -> object:
-        if isinstance(each, str | int | None):
-            return each
         if isinstance(each, datetime):
             return each.astimezone(zone).isoformat(timespec="seconds")
         if hasattr(each, "_asdict"):
             each = each._asdict()
         if isinstance(each, dict):
-            return {key: plain(item) for key, item in each.items()}
+            return {key: item if type(item) in _ATOMS else plain(item) for key, item in each.items()}
         return [plain(item) for item in each] if isinstance(each, list | tuple) else each
 
     print(json.dumps(plain(value), indent=2 if sys.stdout.isatty() else None))

@@ -53,11 +53,11 @@ class Stress:
         chance, mine = random.Random(seed), 0
         with closing(self.site.connect(autocommit=seed % 2 == 0)) as connection:
             client = Client(connection)
-            while mine < REQUESTS // 4 and not self.over.is_set():
+            while (mine < REQUESTS // 4 or len(self.kills) < KILLS) and not self.over.is_set():
                 # Keep pace with the kills, and leave quiet moments in which a drain falls asleep.
-                ahead = mine / (REQUESTS // 4) > (len(self.kills) + 1) / KILLS
+                ahead = mine / (REQUESTS // 4) >= (len(self.kills) + 1) / KILLS
                 time.sleep(chance.uniform(0, 3) if ahead else 0.01)
-                size = 1 if ahead else min(chance.randint(1, 12), REQUESTS // 4 - mine)
+                size = 1 if ahead else chance.randint(1, 12)
                 batch = [(chance.choice(list(ATTEMPTS)), {"fails": chance.random() < 0.02}) for _ in range(size)]
                 ids = self.send(client, batch, chance, alone=seed % 2 == 0 and chance.random() < 0.7)
                 self.committed.update(zip(ids, batch, strict=False))
@@ -145,7 +145,7 @@ def test_no_request_is_stranded(site):
     for log in stress.logs.iterdir():
         assert len(log.read_text()) <= 1, "one attempt ran twice"
         runs[int(log.name.split(".")[1])] += 1
-    assert requests.keys() == stress.committed.keys() >= runs.keys() and len(requests) == REQUESTS
+    assert requests.keys() == stress.committed.keys() >= runs.keys() and len(requests) >= REQUESTS
     for request in requests.values():
         assert runs[request.id] <= request.attempts <= ATTEMPTS[request.method]
         if request.status == "done":
