@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.."
 work=$(mktemp -d)
 export WINEPREFIX=$work/prefix WINEDEBUG=-all WINEDLLOVERRIDES="mscoree,mshtml,wbemprox=" LC_ALL=C.UTF-8
 unset JOBGUARD_TEST_CONNECTION JOBGUARD_CONNECTION
-trap 'wineserver --kill; rm -rf "$work"' EXIT
+trap 'wineserver --kill || true; rm -rf "$work"' EXIT
 
 # pip resolves for this system, so pytest's Windows-only dependency has to be named.
 zip=$(python3 tools/bundle.py --output "$work" --extra test --plugin colorama --plugin examples/jobguard-holidays)
