@@ -30,7 +30,7 @@ def run(server: Server) -> None:
         with server.site() as site:
             site.sql("CREATE PROCEDURE dbo.jobguard_test_noop AS RETURN 0;")
             try:
-                ours = _drain(site, 30_000, {"run": "procedure", "procedure": "msdb.dbo.jobguard_test_noop"})
+                ours = _drain(site, 5000, {"run": "procedure", "procedure": "msdb.dbo.jobguard_test_noop"})
                 theirs = _loop(site, 5000, NOOP)
             finally:
                 site.sql("DROP PROCEDURE dbo.jobguard_test_noop;")
@@ -43,16 +43,17 @@ def run(server: Server) -> None:
 
 
 def _drain(site: Site, count: int, method: dict[str, object]) -> float:
-    """Requests a second, from the first connection to the sleep."""
+    """Requests a second, once the first few have had the server compile what it needs."""
     site.live(on_demand(), "Import")
     site.write(on_demand(load=method))
     populate.requests(site, count)
     catalog = Catalog()
     catalog.add([Nap])
-    guard, began = Guard(site.store, catalog=catalog), time.perf_counter()
+    guard = Guard(site.store, catalog=catalog)
     drained = Workers(Drain(guard, guard.attached("Import")), site.backend).run()
     assert drained.done == count, drained.faults
-    return count / (time.perf_counter() - began)
+    ends = sorted(each.finished_at for each in site.queue.requests(count))[count // 10 :]
+    return (len(ends) - 1) / (ends[-1] - ends[0]).total_seconds()
 
 
 def _loop(site: Site, count: int, procedure: str | None) -> float:
@@ -71,10 +72,7 @@ def _loop(site: Site, count: int, procedure: str | None) -> float:
             f"FROM {populate.numbers(count + 1)}"
         )
         populate.settle(site)
-        began, waiting = (
-            time.perf_counter(),
-            "FROM jobguard_test_log WHERE method = ? AND status = 'pending' ORDER BY submitted_at, id",
-        )
+        ends, waiting = [], "FROM jobguard_test_log WHERE method = ? AND status = 'pending' ORDER BY submitted_at, id"
         with closing(site.connect(autocommit=True)) as connection:
             cursor, more = connection.cursor(), True
             if on_server:
@@ -86,7 +84,8 @@ def _loop(site: Site, count: int, procedure: str | None) -> float:
                     f"UPDATE jobguard_test_log SET status = 'done', finished_at = {now} WHERE id = ?", (request,)
                 )
                 more = cursor.execute(f"SELECT {top} id {waiting} {limit}", ("load",)).fetchall()
-        return count / (time.perf_counter() - began)
+                ends.append(time.perf_counter())
+        return (count - count // 10 - 1) / (ends[-1] - ends[count // 10])
     finally:
         site.sql("DROP TABLE jobguard_test_log")
 
