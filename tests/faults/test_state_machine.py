@@ -164,7 +164,7 @@ class Life:
 
 
 def test_random_lives(site):
-    lives = (10 if FULL else 4) if isinstance(site, EngineSite) else 500 if FULL else 40
+    lives = (30 if FULL else 4) if isinstance(site, EngineSite) else 500 if FULL else 40
     boxes, untold = [site.sandbox(agent_cache=cache) for cache in ("live", "at_start")], 0
     for seed in range(lives):
         box = boxes[seed % 2]
