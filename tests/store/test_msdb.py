@@ -3,6 +3,7 @@
 import json
 import re
 import secrets
+import time
 
 import pytest
 
@@ -160,8 +161,11 @@ def logins(engine_site):
     site.sql("CREATE ROLE chained;")
     yield made, chain
     site.engine.reset()
-    for name, backend in made.items():
+    for backend in made.values():
         backend.close()
+    while site.sql("SELECT session_id FROM sys.dm_exec_sessions WHERE login_name IN ('jg_owner', 'jg_app')"):
+        time.sleep(0.2)  # A login cannot be dropped until the server has noticed that it left.
+    for name in made:
         site.sql(f"IF DATABASE_PRINCIPAL_ID(N'{name}') IS NOT NULL DROP USER {name};")
         site.sql(f"DROP LOGIN {name};")
     site.engine.remove()
