@@ -13,7 +13,7 @@ from jobguard.model.errors import JobguardError
 from jobguard.store.queue import Queue
 from jobguard.store.store import Store
 from tests.support.site import on_demand, policy
-from tests.support.tsql import batches_of, connection_string
+from tests.support.tsql import STAND_IN, batches_of, connection_string
 
 
 @pytest.fixture
@@ -153,7 +153,7 @@ def logins(engine_site):
             "SELECT SCHEMA_NAME(schema_id) AS s, name, type FROM sys.objects WHERE type IN ('U', 'V', 'P')"
         ):
             rights = {"P": "EXECUTE", "V": "SELECT", "U": "SELECT, INSERT, UPDATE, DELETE"}[row["type"].strip()]
-            if row["s"] == "jobguard" or not row["name"].startswith("syspolicy"):
+            if row["s"] == "jobguard" or f"dbo.{row['name']}" in STAND_IN:
                 site.sql(f"GRANT {rights} ON {row['s']}.{row['name']} TO chained;")
         for name in made:
             site.sql(f"ALTER ROLE chained ADD MEMBER {name};")
