@@ -30,13 +30,13 @@ BEGIN
     WHERE job_id = @job_id;
     IF @found = @version
     BEGIN
+        IF @on_demand = 1 EXEC jobguard.lock_job @job_id, 'queue', 'Shared';
         UPDATE jobguard.jobs
         SET version = @version + 1, state = @state, history_seen = @history_seen, notify = @notify,
             policies = ISNULL(@policies, policies),
             run_once = CASE WHEN @verdict IN ('run', 'skip') THEN 0 ELSE run_once END,
             incident_since = CASE WHEN @verdict IN ('run', 'skip') THEN NULL ELSE incident_since END
         WHERE job_id = @job_id;
-        IF @on_demand = 1 EXEC jobguard.lock_job @job_id, 'queue', 'Shared';
         IF @finished IS NOT NULL EXEC jobguard.record_runs @job_id, @finished, @on_demand;
         IF @start IS NOT NULL EXEC jobguard.record_start @job_id, @token, @start, @claims;
         WHILE @notices IS NOT NULL

@@ -11,6 +11,7 @@ BEGIN
     DECLARE @now datetime2(3) = (SELECT utc FROM jobguard.clock), @start_step int;
     BEGIN TRANSACTION;
     EXEC jobguard.lock_job @job_id, 'state';
+    IF @action = 'detach' EXEC jobguard.lock_job @job_id, 'queue';
     IF @action IN ('pause', 'run_once') AND EXISTS (SELECT 1 FROM jobguard.jobs WHERE job_id = @job_id AND header = 0)
         EXEC jobguard.refuse N'It has no header, so its starts cannot be skipped or let through.';
     UPDATE jobguard.jobs
@@ -24,7 +25,6 @@ BEGIN
         EXEC jobguard.restore_settings @job_id, 'schedule_start';
     IF @action = 'detach'
     BEGIN
-        EXEC jobguard.lock_job @job_id, 'queue';
         EXEC jobguard.remove_steps @job_id, @start_step OUTPUT;
         EXEC jobguard.restore_settings @job_id;
         EXEC jobguard.switch_queue @job_id, 1;
