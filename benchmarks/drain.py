@@ -1,5 +1,6 @@
 """A drain, beside the loop that it replaces: select, run, update, look again."""
 
+import json
 import time
 from contextlib import closing
 
@@ -13,7 +14,8 @@ from jobguard.ondemand.workers import Workers
 from jobguard.store.queue import Result, Terms
 from tests.support.site import Site, on_demand
 
-NOOP = "DECLARE @code int; EXEC @code = msdb.dbo.jobguard_test_noop; IF @code <> 0 RAISERROR('It failed.', 16, 1);"
+NOOP = "msdb.dbo.jobguard_test_noop"
+PARAMETERS = {"no parameters": {}, "three parameters": {"path": "D:/in/März 2031.csv", "size": 48213, "whole": True}}
 
 
 class Nap(Workload):
@@ -26,27 +28,35 @@ class Nap(Workload):
 
 
 def run(server: Server) -> None:
-    if server.engine:
-        with server.site() as site:
-            site.sql("CREATE PROCEDURE dbo.jobguard_test_noop AS RETURN 0;")
-            try:
-                ours = _drain(site, 5000, {"run": "procedure", "procedure": "msdb.dbo.jobguard_test_noop"})
-                theirs = _loop(site, 5000, NOOP)
-            finally:
-                site.sql("DROP PROCEDURE dbo.jobguard_test_noop;")
-            server.row("Drain, one worker, no-op procedures, against the loop", ours, theirs, "/s", "at least 2x")
+    for name, parameters in PARAMETERS.items() if server.engine else ():
+        # The machine's pace drifts, so the two take turns, and the round with the median ratio stands.
+        rounds = sorted((_noop(server, parameters) for _ in range(5)), key=lambda rates: rates[0] / rates[1])
+        spread = " to ".join(f"{ours / theirs:.2f}x" for ours, theirs in (rounds[0], rounds[-1]))
+        what = f"Drain, one worker, no-op procedures with {name}, against the loop (five rounds: {spread})"
+        server.row(what, *rounds[2], "/s", "at least 2x")
     with server.site() as site:
-        ours, theirs = _drain(site, 4000, {"run": "nap", "workers": 8}), _loop(site, 100, None)
+        ours, theirs = _drain(site, 4000, {"run": "nap", "workers": 8}, {}), _loop(site, 100, None, {})
         server.row("Drain, 8 workers, 50 ms of work, against the loop", ours, theirs, "/s", "at least 6x")
     few, many = (_claim(server, finished) for finished in (1000, 1_000_000))
     server.row("A claim among 1,000,000 finished requests, against 1,000", many, few, target="at most 1.2x")
 
 
-def _drain(site: Site, count: int, method: dict[str, object]) -> float:
+def _noop(server: Server, parameters: dict[str, object]) -> tuple[float, float]:
+    with server.site() as site:
+        declared = "@path nvarchar(400), @size int, @whole bit" if parameters else ""
+        site.sql(f"CREATE PROCEDURE dbo.jobguard_test_noop {declared} AS RETURN 0;")
+        try:
+            ours = _drain(site, 5000, {"run": "procedure", "procedure": NOOP}, parameters)
+            return ours, _loop(site, 5000, NOOP, parameters)
+        finally:
+            site.sql("DROP PROCEDURE dbo.jobguard_test_noop;")
+
+
+def _drain(site: Site, count: int, method: dict[str, object], parameters: dict[str, object]) -> float:
     """Requests a second, once the first few have had the server compile what it needs."""
     site.live(on_demand(), "Import")
     site.write(on_demand(load=method))
-    populate.requests(site, count)
+    populate.requests(site, count, parameters=json.dumps(parameters))
     catalog = Catalog()
     catalog.add([Nap])
     guard = Guard(site.store, catalog=catalog)
@@ -56,7 +66,7 @@ def _drain(site: Site, count: int, method: dict[str, object]) -> float:
     return (len(ends) - 1) / (ends[-1] - ends[0]).total_seconds()
 
 
-def _loop(site: Site, count: int, procedure: str | None) -> float:
+def _loop(site: Site, count: int, procedure: str | None, parameters: dict[str, object]) -> float:
     """The same, on a table of its own with an index that suits it."""
     on_server = site.target[0] == "--connection"
     top, limit, now = ("TOP (1)", "", "SYSUTCDATETIME()") if on_server else ("", "LIMIT 1", "datetime()")
@@ -68,18 +78,21 @@ def _loop(site: Site, count: int, procedure: str | None) -> float:
     try:
         site.sql("CREATE INDEX ix_test_log ON jobguard_test_log (method, status, submitted_at, id)")
         site.sql(
-            f"INSERT INTO jobguard_test_log SELECT n, 'load', 'pending', '{{}}', '2020-01-01', NULL "
-            f"FROM {populate.numbers(count + 1)}"
+            f"INSERT INTO jobguard_test_log SELECT n, 'load', 'pending', '{json.dumps(parameters)}', "
+            f"'2020-01-01', NULL FROM {populate.numbers(count + 1)}"
         )
         populate.settle(site)
         ends, waiting = [], "FROM jobguard_test_log WHERE method = ? AND status = 'pending' ORDER BY submitted_at, id"
+        named = ", ".join(f"@{name} = ?" for name in parameters)
+        call = f"DECLARE @code int; EXEC @code = {procedure} {named}; SELECT @code AS code;"
         with closing(site.connect(autocommit=True)) as connection:
             cursor, more = connection.cursor(), True
             if on_server:
                 cursor.execute("USE msdb")
             while more:
-                ((request, _),) = cursor.execute(f"SELECT {top} id, parameters {waiting} {limit}", ("load",)).fetchall()
-                cursor.execute(procedure) if procedure else time.sleep(0.05)
+                found = cursor.execute(f"SELECT {top} id, parameters {waiting} {limit}", ("load",)).fetchall()
+                request, values = found[0][0], [*json.loads(found[0][1]).values()]
+                cursor.execute(call, *values).fetchall() if procedure else time.sleep(0.05)
                 cursor.execute(
                     f"UPDATE jobguard_test_log SET status = 'done', finished_at = {now} WHERE id = ?", (request,)
                 )

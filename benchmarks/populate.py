@@ -85,12 +85,12 @@ def ledger(site: Site, per_job: int) -> None:
     settle(site)
 
 
-def requests(site: Site, count: int, status: str = "pending") -> None:
+def requests(site: Site, count: int, status: str = "pending", parameters: str = "{}") -> None:
     finished = "NULL" if status == "pending" else "'2099-01-01T00:00:00'"
     site.sql(
         "INSERT INTO jobguard.requests "
         "(job_id, method, parameters, status, attempts, forgiven, submitted_by, submitted_at, finished_at) "
-        f"SELECT job_id, method, '{{}}', '{status}', 0, 0, 'app', '2020-01-01T00:00:00', {finished} "
+        f"SELECT job_id, method, '{parameters}', '{status}', 0, 0, 'app', '2020-01-01T00:00:00', {finished} "
         f"FROM jobguard.methods, {numbers(count + 1)}"
     )
     settle(site)

@@ -18,6 +18,7 @@ class Procedure(Workload):
     """Calls a stored procedure, binding the request's parameters by name. An error fails the attempt."""
 
     kind = "procedure"
+    one_call = True
 
     procedure: Annotated[str, Parsed(_three_part_name)]
     """Database, schema and name."""
@@ -25,18 +26,15 @@ class Procedure(Workload):
     """Whether a return code other than 0 fails the attempt too."""
 
     def run(self, work: Work) -> None:
-        names = [name.removeprefix("@") for name in work.parameters]
-        for name in names:
-            if not re.fullmatch(r"\w{1,127}", name):
-                raise WorkFailedError(f"{name!r} cannot be the name of a procedure's parameter")
-        values = [as_text(each) if isinstance(each, list | dict) else each for each in work.parameters.values()]
-        call = f"{self.procedure} {', '.join(f'@{name} = ?' for name in names)}"
-        if self.check_return_code:
-            call = (
-                f"DECLARE @jobguard_code int; EXEC @jobguard_code = {call}; "
-                "IF @jobguard_code <> 0 RAISERROR('The procedure returned %d.', 16, 1, @jobguard_code);"
-            )
-        work.run_sql(call if self.check_return_code else f"EXEC {call};", *values)
+        arguments = {
+            name.removeprefix("@"): as_text(value) if isinstance(value, list | dict) else value
+            for name, value in work.parameters.items()
+        }
+        if len(arguments) < len(work.parameters):
+            raise WorkFailedError("a parameter is given both with and without its @")
+        code = work.run_procedure(self.procedure, arguments)
+        if code and self.check_return_code:
+            raise WorkFailedError(f"The procedure returned {code}.")
 
 
 @hookimpl

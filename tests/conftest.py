@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from tests.support.site import EmbeddedSite, EngineSite
-from tests.support.tsql import CONNECTION
+from tests.support.tsql import CONNECTION, batches_of
 
 ON_ENGINE = set()
 
@@ -46,6 +46,22 @@ def engine():
 def engine_site(engine, tmp_path):
     yield EngineSite(engine, tmp_path)
     engine.reset()
+
+
+@pytest.fixture
+def database(engine_site):
+    made = []
+
+    def make(name, script):
+        if engine_site.sql("SELECT DB_ID(?) AS id", name)[0]["id"]:
+            pytest.skip(f"The server has a database {name} of its own, which the tests leave alone.")
+        engine_site.sql(f"CREATE DATABASE {name};")
+        made.append(name)
+        engine_site.backend.batches([f"USE {name};", *batches_of(script), "USE msdb;"])
+
+    yield make
+    for name in made:
+        engine_site.sql(f"USE msdb; DROP DATABASE {name};")
 
 
 @pytest.fixture

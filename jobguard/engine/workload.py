@@ -32,6 +32,9 @@ class Work(Protocol):
     def run_sql(self, sql: str, *parameters: object) -> list[dict[str, Any]]:
         """Run a batch as the drain's login, read every result set, and return the last rows of the last."""
 
+    def run_procedure(self, procedure: str, arguments: Mapping[str, object]) -> int:
+        """Call a procedure, named as in T-SQL, as the drain's login. Returns its return code."""
+
     def seconds_left(self) -> float:
         """How long until the timeout."""
 
@@ -41,6 +44,8 @@ class Workload(Settings):
 
     drained: ClassVar[bool] = True
     """False if the job's own steps do the work, so that there is nothing to launch."""
+    one_call: ClassVar[bool] = False
+    """True if `run` has no effect but one `run_procedure`, whose batch may then claim the request as well."""
 
     workers: Annotated[int, Whole(1, 64)] = 1
     """How many requests run at once, oldest first."""

@@ -1,18 +1,20 @@
 """One attempt at one request: what a workload is given, and how it is stopped."""
 
 import json
+import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from jobguard.engine.isolation import within
 from jobguard.engine.workload import WorkFailedError, Workload
 from jobguard.model.durations import format_duration
 from jobguard.model.errors import describe
-from jobguard.store.backend import Backend
+from jobguard.store.backend import Backend, Call
 from jobguard.store.queue import Lease, Result
 
+T = TypeVar("T")
 _ROWS_KEPT = 1000
 _GRACE_SECONDS = 5
 
@@ -20,11 +22,15 @@ _GRACE_SECONDS = 5
 class Attempt:
     """The `Work` that a workload sees. `abort` may be called from another thread."""
 
-    def __init__(self, lease: Lease, workload: Workload, server: Callable[[], Backend]) -> None:
+    def __init__(
+        self, lease: Lease, workload: Workload, server: Callable[[], Backend], claim: Call | None = None
+    ) -> None:
+        """With a `claim`, the lease is not held yet, and the workload's procedure runs only if that call gets it."""
         self.lease, self.request_id, self.attempt = lease, lease.request_id, lease.attempt
         self.parameters: Mapping[str, Any] = {}
-        self._workload, self._server = workload, server
-        self._deadline = time.monotonic() + workload.timeout.total_seconds()
+        self.returned: int | None = None
+        self._workload, self._server, self._claim = workload, server, claim
+        self._began = time.monotonic()
         self._stop: Callable[[], None] | None = None
         self._aborted: str | None = None
 
@@ -32,7 +38,7 @@ class Attempt:
         try:
             self.parameters = json.loads(self.lease.parameters)
             work = partial(self._workload.run, self)
-            # The built-in workloads wait only in `run_process` and `run_sql`, which `abort` can end.
+            # The built-in workloads wait only in the `run_` methods, which `abort` can end.
             built_in = type(self._workload).__module__.startswith("jobguard.plugins.")
             output = work() if built_in else within(self.seconds_left() + _GRACE_SECONDS, work)
         except Exception as error:
@@ -40,8 +46,11 @@ class Attempt:
             return Result(self.lease, False, f"{text}\n{self._aborted}" if self._aborted else text)
         return Result(self.lease, True, str(output) if output else None)
 
+    def seconds_used(self) -> float:
+        return time.monotonic() - self._began
+
     def seconds_left(self) -> float:
-        return self._deadline - time.monotonic()
+        return self._workload.timeout.total_seconds() - self.seconds_used()
 
     def abort_if_late(self) -> None:
         if self.seconds_left() <= 0:
@@ -68,11 +77,21 @@ class Attempt:
         return output
 
     def run_sql(self, sql: str, *parameters: object) -> list[dict[str, Any]]:
+        return self._on_server(lambda server: server.query(sql, *parameters, keep=_ROWS_KEPT))
+
+    def run_procedure(self, procedure: str, arguments: Mapping[str, object]) -> int:
+        for name in arguments:
+            if not re.fullmatch(r"\w{1,127}", name):
+                raise WorkFailedError(f"{name!r} cannot be the name of a procedure's parameter")
+        self.returned = self._on_server(lambda server: server.return_code(procedure, arguments, self._claim))
+        return self.returned
+
+    def _on_server(self, action: Callable[[Backend], T]) -> T:
         self._require_alive()
         server = self._server()
         self._stop = server.cancel
         try:
-            return server.query(sql, *parameters, keep=_ROWS_KEPT)
+            return action(server)
         finally:
             self._stop = None
 

@@ -8,6 +8,7 @@ from functools import cache
 from jobguard.model.errors import JobguardError, describe
 from jobguard.ondemand.attempt import Attempt
 from jobguard.ondemand.drain import Drain, Drained
+from jobguard.ondemand.relay import Relay
 from jobguard.store.backend import Backend
 from jobguard.store.queue import Queue
 
@@ -19,7 +20,7 @@ _QUEUE_SECONDS = 60
 class Workers:
     def __init__(self, drain: Drain, backend: Backend) -> None:
         self._drain, self._backend, self._lanes = drain, backend, drain.lanes
-        self._attempts: dict[int, Attempt] = {}
+        self._relays: list[Relay] = []
         self._faults: list[str] = []
         self._lock = threading.Lock()
         self._busy = len(self._lanes)
@@ -27,7 +28,7 @@ class Workers:
 
     def run(self) -> Drained:
         """Work until no worker finds a request that is due."""
-        threads = [threading.Thread(target=self._work, args=lane, daemon=True) for lane in enumerate(self._lanes)]
+        threads = [threading.Thread(target=self._work, args=(method,), daemon=True) for method in self._lanes]
         for thread in threads:
             thread.start()
         try:
@@ -44,11 +45,13 @@ class Workers:
         for thread in threads:
             while thread.is_alive():
                 thread.join(_TICK_SECONDS)
-                for attempt in list(self._attempts.values()):
+                for attempt in self._attempts():
                     attempt.abort_if_late()
                 if time.monotonic() - tried < lease / 4:
                     continue
                 tried = time.monotonic()
+                # A younger lease has not run out, though it looks lost if its claim is still on the way.
+                older = [attempt for attempt in self._attempts() if attempt.seconds_used() > lease / 4]
                 try:
                     lost = self._drain.tend()
                 except JobguardError:
@@ -57,25 +60,28 @@ class Workers:
                         raise
                     continue
                 renewed = tried
-                for attempt in list(self._attempts.values()):
+                for attempt in older:
                     if attempt.lease in lost:
                         attempt.abort("Its lease ran out.")
 
+    def _attempts(self) -> list[Attempt]:
+        return [attempt for relay in self._relays if (attempt := relay.attempt)]
+
     def _abort_all(self, reason: str) -> None:
-        for attempt in list(self._attempts.values()):
+        for attempt in self._attempts():
             attempt.abort(reason)
 
-    def _work(self, lane: int, method: str) -> None:
+    def _work(self, method: str) -> None:
         try:
             with ExitStack() as stack:
                 queue = Queue(stack.enter_context(closing(self._backend.another(_QUEUE_SECONDS))))
                 server = cache(lambda: stack.enter_context(closing(self._backend.another(0))))
+                relay = Relay(self._drain, queue, method, server)
+                self._relays.append(relay)
                 while True:
                     lease = self._drain.take(queue, method)
                     while lease:
-                        attempt = self._attempts[lane] = Attempt(lease, self._drain.methods[method], server)
-                        result = attempt.run()
-                        del self._attempts[lane]
+                        result = relay.run(lease, self._over.is_set)
                         lease = self._drain.take(queue, None if self._over.is_set() else method, result)
                     if not self._idle():
                         return

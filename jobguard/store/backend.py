@@ -1,7 +1,7 @@
 """What a store needs from a database: to call the procedures in `sql/` and Agent's own, by name."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any, Literal, NamedTuple, Self
@@ -48,6 +48,10 @@ class Backend(ABC):
     @abstractmethod
     def query(self, sql: str, *parameters: object, keep: int | None = None) -> list[dict[str, Any]]:
         """Run a batch to its end, and return its last result set: all of it, or the last `keep` rows."""
+
+    @abstractmethod
+    def return_code(self, procedure: str, arguments: Mapping[str, object], after: Call | None = None) -> int:
+        """Run a user's procedure to its end. A call `after` which it runs must return 0, or its code is the answer."""
 
     @abstractmethod
     def grant(self, grants: Sequence[Access]) -> None: ...

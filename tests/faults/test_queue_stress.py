@@ -1,5 +1,6 @@
 """Submitters, drains and kills, all at once: no request is stranded, lost, or run too often."""
 
+import itertools
 import os
 import random
 import subprocess
@@ -24,7 +25,7 @@ class Tally(Workload):
     log: str
 
     def run(self, work):
-        with open(f"{self.log}.{work.request_id}.{work.attempt}", "a") as file:
+        with open(f"{self.log}.{work.parameters['token']}.{work.attempt}", "a") as file:
             file.write("x")
         time.sleep(0.005)
         if work.parameters["fails"]:
@@ -34,9 +35,22 @@ class Tally(Workload):
 def jobguard_workloads():
     return [Tally]
 """
+PROCEDURE = """CREATE TABLE dbo.runs (token int);
+GO
+CREATE PROCEDURE dbo.tally @token int, @fails bit
+AS
+BEGIN
+    INSERT jobguard_test.dbo.runs VALUES (@token);
+    RETURN CAST(@fails AS int);
+END;"""
 
 
 class Stress:
+    """Two workers a method, running a plugin that leaves a file for each attempt."""
+
+    begun, longest_life = 1, 0.3
+    """A kill comes after this many runs, and within this many seconds of them."""
+
     def __init__(self, site):
         self.site, self.logs = site, site.folder / "logs"
         self.logs.mkdir()
@@ -45,9 +59,17 @@ class Stress:
         self.committed, self.woken, self.kills, self.sleeps = {}, set(), [], 0
         self.submitted, self.over = threading.Event(), threading.Event()
         site.live(on_demand(once={"run": "steps"}), "Import")
-        method = {"run": "tally", "log": str(self.logs / "run"), "retry_after": "0s", "workers": 2}
+        self.tokens = itertools.count()
+        method = self.method() | {"retry_after": "0s"}
         site.write(on_demand(**{name: method | {"attempts": number} for name, number in ATTEMPTS.items()}))
         assert site.run("attach", "Import", **self.environment).code == 0
+
+    def method(self):
+        return {"run": "tally", "log": str(self.logs / "run"), "workers": 2}
+
+    def runs(self, backend):
+        """A request's token, once for each time that it ran."""
+        return [int(name.split(".")[1]) for name in os.listdir(self.logs)]
 
     def submit(self, seed):
         chance, mine = random.Random(seed), 0
@@ -58,7 +80,10 @@ class Stress:
                 ahead = mine / (REQUESTS // 4) >= (len(self.kills) + 1) / KILLS
                 time.sleep(chance.uniform(0, 3) if ahead else 0.01)
                 size = 1 if ahead else chance.randint(1, 12)
-                batch = [(chance.choice(list(ATTEMPTS)), {"fails": chance.random() < 0.02}) for _ in range(size)]
+                batch = [
+                    (chance.choice(list(ATTEMPTS)), {"token": next(self.tokens), "fails": chance.random() < 0.02})
+                    for _ in range(size)
+                ]
                 ids = self.send(client, batch, chance, alone=seed % 2 == 0 and chance.random() < 0.7)
                 self.committed.update(zip(ids, batch, strict=False))
                 self.woken.update(ids)
@@ -90,14 +115,14 @@ class Stress:
             while not self.over.wait(0.05):
                 if not self.awake(backend):
                     continue
-                logged = len(os.listdir(self.logs))
+                begun = len(self.runs(backend)) + self.begun
                 with subprocess.Popen(
                     command, env=os.environ | self.environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
                 ) as drain:
                     # Most kills wait until work has begun; the rest land anywhere.
-                    while chance.random() > 0.002 and drain.poll() is None and len(os.listdir(self.logs)) == logged:
+                    while chance.random() > 0.002 and drain.poll() is None and len(self.runs(backend)) < begun:
                         time.sleep(0.02)
-                    time.sleep(chance.uniform(0, 0.3))
+                    time.sleep(chance.uniform(0, self.longest_life))
                     if drain.poll() is None and len(self.kills) < KILLS and chance.random() < 0.8:
                         self.kills.append(drain.kill())
                     complaints = [line for line in drain.stderr.read().decode().splitlines() if "Request " not in line]
@@ -117,8 +142,31 @@ class Stress:
                     return
 
 
+class RelayStress(Stress):
+    """One worker a method, running a brief procedure, so that requests are claimed in the batch that runs them."""
+
+    begun, longest_life = 6, 0.02
+
+    def method(self):
+        return {"run": "procedure", "procedure": "jobguard_test.dbo.tally"}
+
+    def runs(self, backend):
+        return [row["token"] for row in backend.query("SELECT token FROM jobguard_test.dbo.runs")]
+
+
 def test_no_request_is_stranded(site):
     stress = Stress(site)
+    survive(stress)
+    assert all(len(log.read_text()) <= 1 for log in stress.logs.iterdir()), "one attempt ran twice"
+
+
+def test_no_relayed_request_is_stranded(engine_site, database):
+    database("jobguard_test", PROCEDURE)
+    survive(RelayStress(engine_site))
+
+
+def survive(stress):
+    site = stress.site
 
     def ending(function, *arguments):
         try:
@@ -141,11 +189,9 @@ def test_no_request_is_stranded(site):
         agent.result()
 
     requests = {each.id: each for each in site.queue.requests(10**6)}
-    runs = Counter()
-    for log in stress.logs.iterdir():
-        assert len(log.read_text()) <= 1, "one attempt ran twice"
-        runs[int(log.name.split(".")[1])] += 1
-    assert requests.keys() == stress.committed.keys() >= runs.keys() and len(requests) >= REQUESTS
+    ids = {parameters["token"]: request_id for request_id, (_, parameters) in stress.committed.items()}
+    runs = Counter(ids[token] for token in stress.runs(site.backend))
+    assert requests.keys() == stress.committed.keys() and len(requests) >= REQUESTS
     for request in requests.values():
         assert runs[request.id] <= request.attempts <= ATTEMPTS[request.method]
         if request.status == "done":

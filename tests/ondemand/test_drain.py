@@ -11,7 +11,6 @@ import psutil
 import pytest
 
 from tests.support.site import JOBGUARD, on_demand, policy
-from tests.support.tsql import batches_of
 
 AWKWARD = [
     "a \"b\" 'c' & d | e",
@@ -166,22 +165,6 @@ def test_a_closed_window_takes_no_request(site):
     site.queue.submit("load")
     ran = site.run("drain", "--job", "Import")
     assert ran.code == 0 and "Stopped: inside the blackout" in ran.out and awake(site)
-
-
-@pytest.fixture
-def database(engine_site):
-    made = []
-
-    def make(name, script):
-        if engine_site.sql("SELECT DB_ID(?) AS id", name)[0]["id"]:
-            pytest.skip(f"The server has a database {name} of its own, which the tests leave alone.")
-        engine_site.sql(f"CREATE DATABASE {name};")
-        made.append(name)
-        engine_site.backend.batches([f"USE {name};", *batches_of(script), "USE msdb;"])
-
-    yield make
-    for name in made:
-        engine_site.sql(f"USE msdb; DROP DATABASE {name};")
 
 
 PROCEDURES = """CREATE TABLE dbo.seen (text nvarchar(max), number int);

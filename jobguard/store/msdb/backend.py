@@ -5,7 +5,7 @@ import re
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Self, TypeVar
 
@@ -20,7 +20,7 @@ _LOGIN_SECONDS = 6
 _TRIES, _RETRY_WITHIN_SECONDS = 4, 10
 _DEADLOCK, _AGENT_STARTING, _AGENT_DECLINED = 1205, 14258, 22022
 # A call that lost its connection may have committed, so only these are made again.
-_REPEATABLE = {"snapshot", "commit_decision", "replica_role", "next_request", "renew", "sleep", "wake"}
+_REPEATABLE = {"snapshot", "commit_decision", "replica_role", "next_request", "renew", "sleep", "wake", "read_requests"}
 _ZONE_QUERIES = (
     "SELECT CURRENT_TIMEZONE_ID() AS name;",
     r"""DECLARE @name nvarchar(128);
@@ -68,6 +68,15 @@ class Msdb(Backend):
             unconnected = self._cursor is None
             self.close()
             raise (plain(error) if unconnected else JobguardError(error_parts(error)[2])) from error
+
+    def return_code(self, procedure: str, arguments: Mapping[str, object], after: Call | None = None) -> int:
+        sql = f"EXEC @code = {procedure} {', '.join(f'@{name} = ?' for name in arguments)};"
+        first = after.arguments.values() if after else ()
+        if after:
+            # By position, which is less for the server to parse.
+            sql = f"EXEC @code = msdb.{after.procedure} {','.join('?' * len(first))}; IF @code = 0 {sql}"
+        (row,) = self.query(f"DECLARE @code int; {sql} SELECT @code AS code;", *first, *arguments.values(), keep=1)
+        return int(row["code"])
 
     def batches(self, batches: Sequence[str]) -> None:
         def execute() -> None:

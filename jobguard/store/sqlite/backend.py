@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
@@ -97,6 +97,9 @@ class Sqlite(Backend):
             return [dict(row) for row in deque(rows, maxlen=keep)] if rows.description else []
         except sqlite3.Error as error:
             raise JobguardError(f"The embedded Agent, which is SQLite, cannot run this SQL: {error}.") from error
+
+    def return_code(self, procedure: str, arguments: Mapping[str, object], after: Call | None = None) -> int:
+        raise JobguardError(f"The embedded Agent, which is SQLite, cannot run the procedure {procedure}.")
 
     def grant(self, grants: Sequence[Access]) -> None:
         self.session.require_sysadmin("Granting")
