@@ -14,8 +14,7 @@ _VERSIONS = """SELECT j.job_id, j.version_number + COALESCE((
     WHERE l.job_id = j.job_id), 0) AS version FROM sysjobs AS j"""
 _LOG = """INSERT INTO sysjobhistory (job_id, step_id, step_name, message, run_status, run_date, run_time, run_duration,
     operator_id_emailed, operator_id_paged, sql_message_id, sql_severity, operator_id_netsent,
-    retries_attempted, server) VALUES """
-_ROW = "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, 0, 0, 'embedded')"
+    retries_attempted, server) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, 0, 0, 'embedded')"""
 _DROP_OLDEST = """DELETE FROM sysjobhistory WHERE job_id = ? AND instance_id <= (
     SELECT instance_id FROM sysjobhistory WHERE job_id = ? ORDER BY instance_id {})"""
 
@@ -27,7 +26,6 @@ class ServiceTables:
         self._query, self._zone = backend.query, zone
         self._on_sqlite = isinstance(backend, Sqlite)
         self._logged: dict[str, deque[int]] = defaultdict(deque)
-        self._unwritten: dict[str, list[object]] = {}
         self._order, self._total = count(), 0
 
     def versions(self, job_id: str | None = None) -> dict[str, int]:
@@ -64,12 +62,7 @@ class ServiceTables:
         """A history row; step 0 is the outcome, with the operators e-mailed and paged."""
         start, end = times
         run = (int(succeeded), *to_msdb(start.astimezone(self._zone)), hhmmss_of(int((end - start).total_seconds())))
-        unwritten = [*self._unwritten.pop(job_id, ()), job_id, *step, message[:4000], *run, *told]
-        # Nothing reads a successful step's row before the next failure or the outcome, so one insert serves.
-        if succeeded and step[0] and len(unwritten) < 100:
-            self._unwritten[job_id] = unwritten
-        else:
-            self._query(_LOG + ", ".join([_ROW] * (len(unwritten) // 10)), *unwritten)
+        self._query(_LOG, job_id, *step, message[:4000], *run, *told)
         self._logged[job_id].append(next(self._order))
         self._total += 1
         if step[0] == 0:
@@ -85,7 +78,6 @@ class ServiceTables:
         for job_id in self._logged:
             self._query("DELETE FROM sysjobhistory WHERE job_id = ?", job_id)
         self._logged.clear()
-        self._unwritten.clear()
         self._total = 0
 
     def _limit(self, job_id: str) -> None:
