@@ -1,5 +1,6 @@
 """Finds plugins through the `jobguard` entry-point group, importing as few as it can."""
 
+import inspect
 from collections.abc import Iterable
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any, NamedTuple, TypeVar, cast
@@ -111,8 +112,12 @@ class Catalog:
 
 def _hooks_of(module: object) -> Any:
     """pluggy inspects every name that it is shown, which is a good part of loading a small plugin."""
-    names = (name for name in dir(module) if name.startswith(hooks.GROUP + "_"))
-    return type("Hooks", (), {name: staticmethod(getattr(module, name)) for name in names})
+    marked = {
+        name: staticmethod(function)
+        for name, function in inspect.getmembers(module, inspect.isroutine)
+        if hasattr(function, f"{hooks.GROUP}_impl") or hasattr(function, f"{hooks.GROUP}_spec")
+    }
+    return type("Hooks", (), marked)
 
 
 def _provided(module: object) -> tuple[type[Settings], ...]:

@@ -79,6 +79,13 @@ def test_plugins_are_listed_and_in_the_schema(tmp_path):
     assert "policy.theirs" in jobguard("schema", **environment).json["$defs"]
 
 
+def test_a_hook_may_have_another_name(tmp_path):
+    source = PLUGIN.format(kind="theirs", on_import="", gather="pass", decide="return []")
+    source = source.replace("@hookimpl\ndef jobguard_policies", "@hookimpl(specname='jobguard_policies')\ndef mine")
+    listed = jobguard("plugins", "--json", **plugin_package(tmp_path, "theirs", source)).json
+    assert "theirs" in [each["kind"] for each in listed]
+
+
 class Moody(Policy):
     kind = "moody"
     strict: bool = False
