@@ -27,10 +27,14 @@ BEGIN
         SET @rounds = @rounds + 1;
     END;
     DELETE jobguard.notices WHERE written_at < @before;
-    DELETE jobguard.runs WHERE result IS NULL AND job_id NOT IN (SELECT job_id FROM dbo.sysjobs);
-    DELETE jobguard.overrides WHERE job_id NOT IN (SELECT job_id FROM dbo.sysjobs);
-    DELETE jobguard.methods WHERE job_id NOT IN (SELECT job_id FROM dbo.sysjobs);
-    DELETE jobguard.jobs WHERE job_id NOT IN (SELECT job_id FROM dbo.sysjobs);
+    DELETE t FROM jobguard.runs AS t
+    WHERE result IS NULL AND NOT EXISTS (SELECT 1 FROM dbo.sysjobs AS j WHERE j.job_id = t.job_id);
+    DELETE t FROM jobguard.overrides AS t
+    WHERE NOT EXISTS (SELECT 1 FROM dbo.sysjobs AS j WHERE j.job_id = t.job_id);
+    DELETE t FROM jobguard.methods AS t
+    WHERE NOT EXISTS (SELECT 1 FROM dbo.sysjobs AS j WHERE j.job_id = t.job_id);
+    DELETE t FROM jobguard.jobs AS t
+    WHERE NOT EXISTS (SELECT 1 FROM dbo.sysjobs AS j WHERE j.job_id = t.job_id);
     UPDATE jobguard.settings SET swept_at = @now;
 
     SELECT id, job_id, job_name, kind, body, notifier, last_error FROM jobguard.notices WHERE delivered_at IS NULL ORDER BY id;
