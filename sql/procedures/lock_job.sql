@@ -1,5 +1,5 @@
 -- Takes a job's 'state' or 'queue' lock until the transaction ends. Whoever needs both takes 'state' first.
--- Either comes before a write to the job's row in jobguard.jobs, because their holders read that row.
+-- Take them before writing the job's row in jobguard.jobs, never after: those who hold them read that row.
 CREATE PROCEDURE jobguard.lock_job
     @job_id uniqueidentifier,
     @what varchar(5),

@@ -21,6 +21,7 @@ AS
 BEGIN
     IF @text = N'complain' RAISERROR('It complained.', 16, 1);
     INSERT jobguard_test.dbo.seen (code, text) VALUES (@code, @text);
+    IF @text = N'wait' UPDATE jobguard_test.dbo.seen SET text = text WHERE code = 0;
     IF @text = N'rows' SELECT 7 AS code;
     IF @text = N'throw' THROW 50001, N'It threw.', 1;
     IF @text = N'return' RETURN 1;
@@ -35,7 +36,7 @@ class Bench:
     def __init__(self, site):
         self.site, self.before, self.offered, self.relayed = site, {}, [], []
 
-    def drain(self, texts, **settings):
+    def drain(self, texts, lease_seconds=60, **settings):
         site, bench = self.site, self
         method = {"run": "procedure", "procedure": "jobguard_test.dbo.work", "retry_after": "0s"} | settings
         self.job_id = site.live(on_demand(load=method), "Import").job("Import").job_id
@@ -53,7 +54,7 @@ class Bench:
 
         guard = Guard(site.store)
         with closing(site.backend.another(60)) as self.other:
-            drained = Workers(Watched(guard, guard.attached("Import")), site.backend).run()
+            drained = Workers(Watched(guard, guard.attached("Import"), lease_seconds), site.backend).run()
         self.requests = site.queue.requests()
         self.ran = [row["code"] for row in site.sql("SELECT code FROM jobguard_test.dbo.seen ORDER BY id")]
         assert not drained.faults and drained.done == self.statuses.count("done")
@@ -124,6 +125,17 @@ def test_a_window_that_closes_holds_the_very_next_request(bench, monkeypatch):
     monkeypatch.setattr(Drain, "obstacle", lambda drain: "closed" if bench.relayed else None)
     assert bench.drain(["a", "b", "c"]).stopped == "closed"
     assert bench.ran == [0, 1] and bench.statuses == ["done", "done", "pending"]
+
+
+def test_a_long_request_among_brief_ones_keeps_its_lease(bench):
+    def block():
+        bench.other.query("BEGIN TRANSACTION; UPDATE jobguard_test.dbo.seen SET text = text WHERE code = 0;")
+        threading.Timer(10, bench.other.query, ["COMMIT;"]).start()
+
+    bench.before[2] = block
+    assert bench.drain(["a", "b", "wait", "c"], lease_seconds=5).ok and bench.statuses == ["done"] * 4
+    assert bench.relayed == [1, 2, 3]
+    assert bench.requests[2].finished_at - bench.requests[2].started_at > timedelta(seconds=5)
 
 
 def test_an_old_list_is_not_followed(bench, monkeypatch):
