@@ -113,4 +113,9 @@ def _claim(server: Server, finished: int) -> float:
         def finish_and_claim() -> None:
             held[0] = queue.next(job_id, Terms("load"), held[0] and Result(held[0], True))[1]
 
-        return elapsed(finish_and_claim, 2000)
+        # The two sizes cannot take turns, so the quietest of several spells stands for each.
+        spells = []
+        for _ in range(6):
+            spells.append(elapsed(finish_and_claim, 400))
+            populate.settle(site)
+        return min(spells)
