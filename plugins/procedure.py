@@ -18,7 +18,6 @@ class Procedure(Workload):
     """Calls a stored procedure, binding the request's parameters by name. An error fails the attempt."""
 
     kind = "procedure"
-    one_call = True
 
     procedure: Annotated[str, Parsed(_three_part_name)]
     """Database, schema and name."""

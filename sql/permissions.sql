@@ -13,8 +13,6 @@ GRANT EXECUTE ON jobguard.submit TO jobguard_runner;
 GRANT EXECUTE ON jobguard.wake TO jobguard_runner;
 GRANT EXECUTE ON jobguard.sleep TO jobguard_runner;
 GRANT EXECUTE ON jobguard.next_request TO jobguard_runner;
-GRANT EXECUTE ON jobguard.read_ahead TO jobguard_runner;
-GRANT EXECUTE ON jobguard.relay_request TO jobguard_runner;
 GRANT EXECUTE ON jobguard.renew TO jobguard_runner;
 GRANT EXECUTE ON jobguard.retry TO jobguard_runner;
 GRANT EXECUTE ON jobguard.read_requests TO jobguard_runner;

@@ -35,6 +35,9 @@ class Work(Protocol):
     def run_procedure(self, procedure: str, arguments: Mapping[str, object]) -> int:
         """Call a procedure, named as in T-SQL, as the drain's login. Returns its return code."""
 
+    def clean_up(self, sql: str, *parameters: object) -> None:
+        """Run a batch even though the attempt has been stopped, to end work that would go on without it."""
+
     def seconds_left(self) -> float:
         """How long until the timeout."""
 
@@ -44,8 +47,6 @@ class Workload(Settings):
 
     drained: ClassVar[bool] = True
     """False if the job's own steps do the work, so that there is nothing to launch."""
-    one_call: ClassVar[bool] = False
-    """True if `run` has no effect but one `run_procedure`, whose batch may then claim the request as well."""
 
     workers: Annotated[int, Whole(1, 64)] = 1
     """How many requests run at once, oldest first."""

@@ -4,6 +4,7 @@ import json
 import re
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from functools import partial
 from typing import Any, TypeVar
 
@@ -11,25 +12,22 @@ from jobguard.engine.isolation import within
 from jobguard.engine.workload import WorkFailedError, Workload
 from jobguard.model.durations import format_duration
 from jobguard.model.errors import describe
-from jobguard.store.backend import Backend, Call
+from jobguard.store.backend import Backend
 from jobguard.store.queue import Lease, Result
 
 T = TypeVar("T")
 _ROWS_KEPT = 1000
 _GRACE_SECONDS = 5
+CLEAN_UP_SECONDS = 20
 
 
 class Attempt:
     """The `Work` that a workload sees. `abort` may be called from another thread."""
 
-    def __init__(
-        self, lease: Lease, workload: Workload, server: Callable[[], Backend], claim: Call | None = None
-    ) -> None:
-        """With a `claim`, the lease is not held yet, and the workload's procedure runs only if that call gets it."""
+    def __init__(self, lease: Lease, workload: Workload, server: Callable[[], Backend]) -> None:
         self.lease, self.request_id, self.attempt = lease, lease.request_id, lease.attempt
         self.parameters: Mapping[str, Any] = {}
-        self.returned: int | None = None
-        self._workload, self._server, self._claim = workload, server, claim
+        self._workload, self._server = workload, server
         self._began = time.monotonic()
         self._stop: Callable[[], None] | None = None
         self._aborted: str | None = None
@@ -83,8 +81,11 @@ class Attempt:
         for name in arguments:
             if not re.fullmatch(r"\w{1,127}", name):
                 raise WorkFailedError(f"{name!r} cannot be the name of a procedure's parameter")
-        self.returned = self._on_server(lambda server: server.return_code(procedure, arguments, self._claim))
-        return self.returned
+        return self._on_server(lambda server: server.return_code(procedure, arguments))
+
+    def clean_up(self, sql: str, *parameters: object) -> None:
+        with closing(self._server().another(CLEAN_UP_SECONDS)) as server:
+            server.query(sql, *parameters, keep=1)
 
     def _on_server(self, action: Callable[[Backend], T]) -> T:
         self._require_alive()

@@ -13,8 +13,7 @@ from jobguard.guard.guard import Guard
 from jobguard.model.decision import PAUSE
 from jobguard.model.errors import JobguardError
 from jobguard.model.snapshot import Snapshot
-from jobguard.store.backend import Call
-from jobguard.store.queue import Ended, Lease, Queue, Result, Terms, relaying
+from jobguard.store.queue import Ended, Lease, Queue, Result, Terms
 
 LEASE_SECONDS = 60
 
@@ -85,16 +84,6 @@ class Drain:
         if lease:
             self._held[lease.request_id] = lease
         return lease
-
-    def offer(self, done: Lease, upcoming: Lease) -> Call:
-        """`take`, as a call for the worker to make itself. Both leases are renewed until `settle`."""
-        self._held[upcoming.request_id] = upcoming
-        return relaying(done, upcoming)
-
-    def settle(self, done: Lease, upcoming: Lease, claimed: bool) -> None:
-        del self._held[(done if claimed else upcoming).request_id]
-        if claimed:
-            self._done.append(done.request_id)
 
     def tend(self) -> list[Lease]:
         """Renew the leases and look at the job afresh. Returns the leases that were lost."""

@@ -6,11 +6,10 @@ from contextlib import ExitStack, closing
 from functools import cache
 
 from jobguard.model.errors import JobguardError, describe
-from jobguard.ondemand.attempt import Attempt
+from jobguard.ondemand.attempt import CLEAN_UP_SECONDS, Attempt
 from jobguard.ondemand.drain import Drain, Drained
-from jobguard.ondemand.relay import Relay
 from jobguard.store.backend import Backend
-from jobguard.store.queue import Queue
+from jobguard.store.queue import Queue, Result
 
 _TICK_SECONDS = 0.1
 _IDLE_SECONDS = 1.0
@@ -20,7 +19,7 @@ _QUEUE_SECONDS = 60
 class Workers:
     def __init__(self, drain: Drain, backend: Backend) -> None:
         self._drain, self._backend, self._lanes = drain, backend, drain.lanes
-        self._relays: list[Relay] = []
+        self._attempts: set[Attempt] = set()
         self._faults: list[str] = []
         self._lock = threading.Lock()
         self._busy = len(self._lanes)
@@ -35,7 +34,11 @@ class Workers:
             self._supervise(threads)
         finally:
             self._over.set()
-            self._abort_all("The drain was stopped.")
+            for attempt in self._attempts.copy():
+                attempt.abort("The drain was stopped.")
+            deadline = time.monotonic() + CLEAN_UP_SECONDS
+            while self._attempts and time.monotonic() < deadline:
+                time.sleep(_TICK_SECONDS)
         drained = self._drain.close()
         return drained._replace(faults=[*dict.fromkeys(self._faults), *drained.faults])
 
@@ -45,13 +48,11 @@ class Workers:
         for thread in threads:
             while thread.is_alive():
                 thread.join(_TICK_SECONDS)
-                for attempt in self._attempts():
+                for attempt in self._attempts.copy():
                     attempt.abort_if_late()
                 if time.monotonic() - tried < lease / 4:
                     continue
                 tried = time.monotonic()
-                # A younger lease has not run out, though it looks lost if its claim is still on the way.
-                older = [attempt for attempt in self._attempts() if attempt.seconds_used() > lease / 4]
                 try:
                     lost = self._drain.tend()
                 except JobguardError:
@@ -60,34 +61,32 @@ class Workers:
                         raise
                     continue
                 renewed = tried
-                for attempt in older:
+                for attempt in self._attempts.copy():
                     if attempt.lease in lost:
                         attempt.abort("Its lease ran out.")
-
-    def _attempts(self) -> list[Attempt]:
-        return [attempt for relay in self._relays if (attempt := relay.attempt)]
-
-    def _abort_all(self, reason: str) -> None:
-        for attempt in self._attempts():
-            attempt.abort(reason)
 
     def _work(self, method: str) -> None:
         try:
             with ExitStack() as stack:
                 queue = Queue(stack.enter_context(closing(self._backend.another(_QUEUE_SECONDS))))
                 server = cache(lambda: stack.enter_context(closing(self._backend.another(0))))
-                relay = Relay(self._drain, queue, method, server)
-                self._relays.append(relay)
                 while True:
                     lease = self._drain.take(queue, method)
                     while lease:
-                        result = relay.run(lease, self._over.is_set)
+                        result = self._attempt(Attempt(lease, self._drain.methods[method], server))
                         lease = self._drain.take(queue, None if self._over.is_set() else method, result)
                     if not self._idle():
                         return
         except Exception as error:
             self._faults.append(describe(error))
             self._over.set()
+
+    def _attempt(self, attempt: Attempt) -> Result:
+        self._attempts.add(attempt)
+        try:
+            return attempt.run()
+        finally:
+            self._attempts.remove(attempt)
 
     def _idle(self) -> bool:
         """Wait while other workers are busy. Returns whether to look for a request again."""

@@ -50,8 +50,8 @@ class Backend(ABC):
         """Run a batch to its end, and return its last result set: all of it, or the last `keep` rows."""
 
     @abstractmethod
-    def return_code(self, procedure: str, arguments: Mapping[str, object], after: Call | None = None) -> int:
-        """Run a user's procedure to its end. A call `after` which it runs must return 0, or its code is the answer."""
+    def return_code(self, procedure: str, arguments: Mapping[str, object]) -> int:
+        """Run a user's procedure to its end."""
 
     @abstractmethod
     def grant(self, grants: Sequence[Access]) -> None: ...

@@ -3,11 +3,10 @@
 import json
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
-from itertools import takewhile
 from typing import Any, Literal, NamedTuple
 
 from jobguard.model.errors import JobguardError
-from jobguard.store.backend import Backend, Call, Results, maybe_utc, stamp, utc
+from jobguard.store.backend import Backend, Results, maybe_utc, stamp, utc
 from jobguard.store.encode import fitted
 
 LONGEST_PARAMETERS = 262_144
@@ -108,19 +107,6 @@ class Queue:
         call = self._claims[job_id, terms] = self.backend.prepared("jobguard.next_request", job_id=job_id, **fixed)
         return call
 
-    def read_ahead(self, job_id: str, first: Lease, most: int) -> list[Lease]:
-        """The leases that `relaying` could make of a first attempt's, in order. Nothing is claimed."""
-        rows = self.backend.call("jobguard.read_ahead", job_id=job_id, method=first.method, most=most)[0]
-        return [
-            first._replace(request_id=row["id"], parameters=row["parameters"])
-            for row in takewhile(lambda row: row["parameters"] is not None, rows)
-        ]
-
-    def succeeded(self, lease: Lease) -> bool:
-        """Whether this attempt is on record as a success."""
-        found = self.requests(1, request_id=lease.request_id, status="done")
-        return any(each.attempts == lease.attempt for each in found)
-
     def renew(self, job_id: str, held: Iterable[Lease], lease_seconds: int) -> tuple[list[Ended], list[Lease]]:
         """Renew leases and end the job's expired ones. Returns what it ended, and the leases that were lost."""
         leases = {(each.request_id, each.attempt): each for each in held}
@@ -163,11 +149,6 @@ class Queue:
             )
             for row in reversed(rows)
         ]
-
-
-def relaying(done: Lease, upcoming: Lease) -> Call:
-    """The call that records a success and claims a request that was read ahead, and returns 0 if it did."""
-    return Call("jobguard.relay_request", {"done_id": done.request_id, "id": upcoming.request_id})
 
 
 def _parameters_text(method: str, parameters: object) -> str:

@@ -8,12 +8,10 @@ BEGIN
     SET NOCOUNT ON;
     SET XACT_ABORT ON;
     SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
-    DECLARE @on int = 0, @locked int;
+    DECLARE @on int = 0;
     EXEC jobguard.find_job @job_id;
     BEGIN TRANSACTION;
     EXEC jobguard.lock_job @job_id, 'queue';
-    -- jobguard.relay_request holds the job's row instead, which is cheaper.
-    SELECT @locked = version FROM jobguard.jobs WITH (XLOCK, ROWLOCK) WHERE job_id = @job_id;
     IF EXISTS (SELECT 1 FROM jobguard.open_requests WHERE job_id = @job_id) SET @on = 1;
     EXEC jobguard.switch_queue @job_id, @on;
     COMMIT;

@@ -142,8 +142,8 @@ class Stress:
                     return
 
 
-class RelayStress(Stress):
-    """One worker a method, running a brief procedure, so that requests are claimed in the batch that runs them."""
+class ProcedureStress(Stress):
+    """One worker a method, running a brief procedure."""
 
     begun, longest_life = 6, 0.02
 
@@ -160,9 +160,9 @@ def test_no_request_is_stranded(site):
     assert all(len(log.read_text()) <= 1 for log in stress.logs.iterdir()), "one attempt ran twice"
 
 
-def test_no_relayed_request_is_stranded(engine_site, database):
+def test_no_request_for_a_procedure_is_stranded(engine_site, database):
     database("jobguard_test", PROCEDURE)
-    survive(RelayStress(engine_site))
+    survive(ProcedureStress(engine_site))
 
 
 def survive(stress):

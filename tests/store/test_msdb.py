@@ -10,7 +10,7 @@ import pytest
 from jobguard.guard.check import check
 from jobguard.guard.guard import Guard
 from jobguard.model.errors import JobguardError
-from jobguard.store.queue import Lease, Queue, Terms, relaying
+from jobguard.store.queue import Queue
 from jobguard.store.store import Store
 from tests.support.site import on_demand, policy
 from tests.support.tsql import STAND_IN, batches_of, connection_string
@@ -194,12 +194,10 @@ def test_an_owner_acts_for_its_own_job_and_a_submitter_only_submits(engine_site,
     assert check(owner, "Import").receipt.errors is None
     assert box.job("Import").operator is None and not box.job("Import").schedules[0].enabled
     assert [each.job.name for each in owner.store.snapshots(every_job=True)[1]] == ["Import"]
-    lease = Lease(1, 1, "load", "{}", True)
     for refused, words in (
         (lambda: check(owner, "Backup"), "may not act"),
         (lambda: owner.store.control("resume", "Backup"), "may not act"),
         (lambda: owner.store.backend.call("jobguard.put_policy", name="p", kind="window", settings="{}"), "sysadmin"),
-        (lambda: Queue(owner.store.backend).read_ahead(box.job("Backup").job_id, lease, 1), "may not act"),
         (lambda: app.submit("other"), "may not submit"),
         (lambda: app.sleep(box.job("Import").job_id), "may not act"),
     ):
@@ -209,9 +207,3 @@ def test_an_owner_acts_for_its_own_job_and_a_submitter_only_submits(engine_site,
     assert not box.job("Import").schedules[0].enabled
     box.sweep()
     assert box.job("Import").schedules[0].enabled and app.requests()[0].submitted_by == "jg_app"
-
-    app.submit("load")
-    job_id = box.job("Import").job_id
-    first = site.queue.next(job_id, Terms("load"))[1]
-    relay = relaying(first, *site.queue.read_ahead(job_id, first, 1))
-    assert [backends[name].return_code(*relay) for name in ("jg_app", "jg_owner")] == [1, 0]

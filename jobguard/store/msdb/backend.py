@@ -69,13 +69,9 @@ class Msdb(Backend):
             self.close()
             raise (plain(error) if unconnected else JobguardError(error_parts(error)[2])) from error
 
-    def return_code(self, procedure: str, arguments: Mapping[str, object], after: Call | None = None) -> int:
+    def return_code(self, procedure: str, arguments: Mapping[str, object]) -> int:
         sql = f"EXEC @code = {procedure} {', '.join(f'@{name} = ?' for name in arguments)};"
-        first = after.arguments.values() if after else ()
-        if after:
-            # By position, which is less for the server to parse.
-            sql = f"EXEC @code = msdb.{after.procedure} {','.join('?' * len(first))}; IF @code = 0 {sql}"
-        (row,) = self.query(f"DECLARE @code int; {sql} SELECT @code AS code;", *first, *arguments.values(), keep=1)
+        (row,) = self.query(f"DECLARE @code int; {sql} SELECT @code AS code;", *arguments.values(), keep=1)
         return int(row["code"])
 
     def batches(self, batches: Sequence[str]) -> None:

@@ -98,7 +98,7 @@ class Sqlite(Backend):
         except sqlite3.Error as error:
             raise JobguardError(f"The embedded Agent, which is SQLite, cannot run this SQL: {error}.") from error
 
-    def return_code(self, procedure: str, arguments: Mapping[str, object], after: Call | None = None) -> int:
+    def return_code(self, procedure: str, arguments: Mapping[str, object]) -> int:
         raise JobguardError(f"The embedded Agent, which is SQLite, cannot run the procedure {procedure}.")
 
     def grant(self, grants: Sequence[Access]) -> None:
