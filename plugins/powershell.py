@@ -3,8 +3,11 @@
 import os
 import re
 import sys
+from typing import Self
 
-from jobguard.api import Many, Work, Workload, fill, hookimpl
+from pydantic import model_validator
+
+from jobguard.api import Many, Work, Workload, fill, has_placeholder, hookimpl
 
 # `-File` would read a value such as "-Force" or "$true" as syntax. Values travel in the environment
 # instead, and this fixed command hands them to the script as strings.
@@ -27,6 +30,15 @@ class PowerShell(Workload):
     """Its arguments, such as `['-Path', '{path}']`. `{name}` is replaced by that parameter."""
     interpreter: str | None = None
     """The PowerShell to use. The default is `powershell.exe` on Windows and `pwsh` elsewhere."""
+
+    @model_validator(mode="after")
+    def _parameters_stay_data(self) -> Self:
+        if not self.script.lower().endswith(".ps1") and any(map(has_placeholder, self.arguments)):
+            raise ValueError(
+                f"script = {self.script!r} is not a .ps1 file, so it could run a parameter as code; "
+                'use run = "command" for a program'
+            )
+        return self
 
     def run(self, work: Work) -> str:
         environment = {"JOBGUARD_SCRIPT": os.path.abspath(self.script), "NO_COLOR": "1"}

@@ -1,8 +1,11 @@
 """The `python` workload."""
 
 import sys
+from typing import Self
 
-from jobguard.api import Many, Work, Workload, fill, hookimpl
+from pydantic import model_validator
+
+from jobguard.api import Many, Work, Workload, fill, has_placeholder, hookimpl
 
 
 class Python(Workload):
@@ -16,6 +19,15 @@ class Python(Workload):
     """Its arguments. `{name}` is replaced by that parameter."""
     interpreter: str | None = None
     """The Python to use. The default is jobguard's own."""
+
+    @model_validator(mode="after")
+    def _parameters_stay_data(self) -> Self:
+        if self.script.startswith("-") and any(map(has_placeholder, self.arguments)):
+            raise ValueError(
+                f"script = {self.script!r} is an option, so Python could run a parameter as code; "
+                'name a file, or use run = "command"'
+            )
+        return self
 
     def run(self, work: Work) -> str:
         arguments = [fill(argument, work.parameters) for argument in self.arguments]
