@@ -11,16 +11,45 @@ from jobguard.api import Many, Work, Workload, fill, has_placeholder, hookimpl
 
 # `-File` would read a value such as "-Force" or "$true" as syntax. Values travel in the environment
 # instead, and this fixed command hands them to the script as strings.
-_LAUNCH = (
-    "$ErrorActionPreference = 'Stop'; $global:LASTEXITCODE = 0; "
-    "$ProgressPreference = 'SilentlyContinue'; "
-    "try {{ [Console]::OutputEncoding = [Text.UTF8Encoding]::new() }} catch {{ }}; "
-    "& $env:JOBGUARD_SCRIPT {}; exit $LASTEXITCODE"
-)
+#
+# $ErrorActionPreference stays as it is, because under Stop, Windows PowerShell 5.1 throws at the first line
+# of a program's redirected stderr. Two things take its place:
+# - Each cmdlet that the script uses defaults to Stop, so that the script can catch its errors. A default for
+#   `*` would reach functions and scripts too, and set the preference inside them.
+# - Any error that still gets out of the script ends it. The function that sees to this must be named
+#   Out-Default: `2>&1` into any other command would redirect the stderr of the script's programs too.
+_LAUNCH = r"""
+$global:LASTEXITCODE = 0;
+$ProgressPreference = 'SilentlyContinue';
+try { [Console]::OutputEncoding = [Text.UTF8Encoding]::new() } catch { };
+$ExecutionContext.InvokeCommand.PostCommandLookupAction = {
+    $command = $args[1].Command;
+    $defaults = $global:PSDefaultParameterValues;
+    if ($command -is [Management.Automation.AliasInfo]) { $command = $command.ResolvedCommand };
+    if ($command -is [Management.Automation.CmdletInfo] -and $null -ne $defaults) {
+        $key = $command.Name + ':ErrorAction';
+        $scriptHasOwnDefault = $defaults.Keys -like '*[*]*:ErrorAction';
+        if ($scriptHasOwnDefault) { $defaults.Remove($key) }
+        elseif (-not $defaults.ContainsKey($key)) {
+            $defaults[$key] = { if ($ErrorActionPreference -eq 'Continue') { 'Stop' } }
+        }
+    }
+};
+function private:Out-Default {
+    process {
+        [Console]::Error.WriteLine($_.ToString());
+        if ($_.FullyQualifiedErrorId -like 'NativeCommandError*') { return };
+        if ($_.InvocationInfo.ScriptName) { [Console]::Error.WriteLine($_.InvocationInfo.PositionMessage) };
+        exit 1
+    }
+};
+& { & $env:JOBGUARD_SCRIPT <arguments> | Microsoft.PowerShell.Core\Out-Default } 2>&1 | Out-Default;
+exit $LASTEXITCODE
+"""
 
 
 class PowerShell(Workload):
-    """Runs a PowerShell script. An error, or any exit code but 0, fails the attempt."""
+    """Runs a PowerShell script. An unhandled error, or any exit code but 0, fails the attempt."""
 
     kind = "powershell"
 
@@ -51,7 +80,8 @@ class PowerShell(Workload):
             environment[f"JOBGUARD_ARGUMENT_{number}"] = fill(argument.removeprefix(name), work.parameters)
             words.append(f"{name}([string]$env:JOBGUARD_ARGUMENT_{number})")
         program = self.interpreter or ("powershell.exe" if sys.platform == "win32" else "pwsh")
-        command = [program, "-NoLogo", "-NoProfile", "-NonInteractive", "-Command", _LAUNCH.format(" ".join(words))]
+        launch = _LAUNCH.replace("<arguments>", " ".join(words)).replace("\n", " ")
+        command = [program, "-NoLogo", "-NoProfile", "-NonInteractive", "-Command", launch]
         return work.run_process(command, environment)
 
 
