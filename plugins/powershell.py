@@ -15,7 +15,8 @@ from jobguard.api import Many, Work, Workload, fill, has_placeholder, hookimpl
 # $ErrorActionPreference stays as it is, because under Stop, Windows PowerShell 5.1 throws at the first line
 # of a program's redirected stderr. Two things take its place:
 # - Each cmdlet that the script uses defaults to Stop, so that the script can catch its errors. A default for
-#   `*` would reach functions and scripts too, and set the preference inside them.
+#   `*` would reach functions and scripts too, and set the preference inside them. ForEach-Object gets none,
+#   because it refuses -ErrorAction together with -Parallel.
 # - Any error that still gets out of the script ends it. The function that sees to this must be named
 #   Out-Default: `2>&1` into any other command would redirect the stderr of the script's programs too.
 _LAUNCH = r"""
@@ -29,7 +30,7 @@ $ExecutionContext.InvokeCommand.PostCommandLookupAction = {
     if ($command -is [Management.Automation.CmdletInfo] -and $null -ne $defaults) {
         $key = $command.Name + ':ErrorAction';
         $scriptHasOwnDefault = $defaults.Keys -like '*[*]*:ErrorAction';
-        if ($scriptHasOwnDefault) { $defaults.Remove($key) }
+        if ($scriptHasOwnDefault -or $command.Name -eq 'ForEach-Object') { $defaults.Remove($key) }
         elseif (-not $defaults.ContainsKey($key)) {
             $defaults[$key] = { if ($ErrorActionPreference -eq 'Continue') { 'Stop' } }
         }

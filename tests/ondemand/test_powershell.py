@@ -4,9 +4,9 @@ import shutil
 import sys
 
 import pytest
+from jobguard.plugins.powershell import PowerShell
 
 from jobguard.ondemand.attempt import Attempt
-from jobguard.plugins.powershell import PowerShell
 from jobguard.store.queue import Lease
 
 INSTALLED = [name for name in ("pwsh", "powershell") if shutil.which(name)]
@@ -41,6 +41,7 @@ HANDLED = {
     "-ErrorAction": "Get-Item nowhere -ErrorAction SilentlyContinue; Get-Item nowhere -ErrorAction Ignore",
     "-ErrorAction on a function": "function f { [CmdletBinding()] param() Get-Item nowhere }; f -ea SilentlyContinue",
     "own preference": "$ErrorActionPreference = 'SilentlyContinue'; Get-Item nowhere; Get-Nothing; [int]::Parse('x')",
+    "in parallel": "if ($PSVersionTable.PSVersion.Major -ge 7) { 1 | ForEach-Object -Parallel { $_ } }",
     "a warning": "Write-Warning 'careful'; [Console]::Error.WriteLine('careful')",
     "stderr": NOISY,
     "stderr redirected": f"{NOISY} 2>&1; $all = {NOISY} 2>&1; {NOISY} 2>$null",
