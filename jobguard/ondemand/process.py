@@ -5,7 +5,6 @@ import subprocess
 import sys
 import threading
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 
 from jobguard.engine.workload import WorkFailedError
 
@@ -15,30 +14,7 @@ _LINGER_SECONDS = 1.0
 if sys.platform == "win32":
     from jobguard.ondemand.windows import ProcessTree
 else:
-    import signal
-
-    class ProcessTree:
-        """A process group, and whichever descendants have left it."""
-
-        flags = 0
-
-        def __init__(self, process: "subprocess.Popen[bytes]") -> None:
-            self._pid = process.pid
-
-        def kill(self) -> None:
-            import psutil
-
-            descendants = []
-            with suppress(psutil.Error):
-                descendants = psutil.Process(self._pid).children(recursive=True)
-            with suppress(OSError):
-                os.killpg(self._pid, signal.SIGKILL)
-            for each in descendants:
-                with suppress(psutil.Error):
-                    each.kill()
-
-        def release(self) -> None:
-            """The process has ended by itself; what it left running is its own affair."""
+    from jobguard.ondemand.watchdog import ProcessTree
 
 
 class Process:
@@ -46,6 +22,7 @@ class Process:
         # The drain's own connection string may hold a password.
         inherited = {name: value for name, value in os.environ.items() if name != "JOBGUARD_CONNECTION"}
         try:
+            ProcessTree.prepare()
             self._process = subprocess.Popen(
                 command,
                 bufsize=0,

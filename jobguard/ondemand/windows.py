@@ -34,6 +34,10 @@ class ProcessTree:
     flags = _CREATE_SUSPENDED | subprocess.CREATE_NO_WINDOW
     """The process starts suspended, so that it has no children before it joins the job."""
 
+    @staticmethod
+    def prepare() -> None:
+        """A job object needs nothing before the process starts."""
+
     def __init__(self, process: "subprocess.Popen[bytes]") -> None:
         self._lock = threading.Lock()
         self._job: wintypes.HANDLE | None = wintypes.HANDLE(_kernel.CreateJobObjectW(None, None))
