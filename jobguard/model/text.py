@@ -45,12 +45,32 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 
 def suggestion(word: str, valid: Iterable[str]) -> str:
-    """A clause that names the nearest valid word."""
+    """A clause that names the valid word that this one nearly is. Empty if there is none."""
     from difflib import get_close_matches
 
+    typed = fold(word)[:200]
     names = {fold(name): name for name in valid}
-    nearest = get_close_matches(fold(word)[:200], names, n=1, cutoff=0)
-    return f"; did you mean '{names[nearest[0]]}'?" if nearest else ""
+    near = [name for name in get_close_matches(typed, names, n=10, cutoff=0.5) if _is_slip(typed, name)]
+    if not near and len(typed) >= 4:  # The start of a name, or the city of a time zone.
+        near = sorted((name for name in names if name.startswith(typed) or name.endswith(f"/{typed}")), key=len)
+    return f"; did you mean '{names[near[0]]}'?" if near else ""
+
+
+def _is_slip(typed: str, name: str) -> bool:
+    """Whether one slip of the fingers turns a name into what was typed, or two in a longer word that starts right."""
+    return _within_slips(typed, name, 2 if len(typed) >= 6 and typed[0] == name[0] else 1)
+
+
+def _within_slips(one: str, other: str, slips: int) -> bool:
+    """A slip is a letter added, dropped or changed, or two letters swapped."""
+    while one and other and one[0] == other[0]:
+        one, other = one[1:], other[1:]
+    if one == other or not slips:
+        return one == other
+    rests = [(one[1:], other), (one, other[1:]), (one[1:], other[1:])]
+    if one[:2] == other[:2][::-1]:
+        rests.append((one[2:], other[2:]))
+    return any(_within_slips(*rest, slips - 1) for rest in rests)
 
 
 def count(number: int, noun: str) -> str:
