@@ -1,61 +1,143 @@
-"""Allow and deny entries combined into the times that are open."""
+"""Allow and deny entries combined into the times that are open.
 
+A set of seconds of a day is a number whose lowest bit is 00:00:00, so combining entries costs the same
+however finely they cut the day.
+"""
+
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import date, datetime, time, timedelta, tzinfo
-from typing import Protocol
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from typing import NamedTuple, Protocol
 
-from jobguard.model.ranges import WHOLE_DAY, Span
-from jobguard.model.times import instant, wall
+from jobguard.model.days import Days, Month, bit_of, month_of
+from jobguard.model.times import DAY, SECOND, WHOLE_DAY, wall
 
-_LOOK_AHEAD_DAYS = 400
+LOOK_AHEAD = timedelta(days=400)
+_EVERY_SECOND = (1 << WHOLE_DAY) - 1
+
+Span = tuple[int, int]
+"""Seconds after midnight: the first that is inside, and the first that is not."""
+Stretch = tuple[datetime, datetime]
 
 
 class Entry(Protocol):
     def spans(self, day: date, *, last_minute: bool) -> Iterator[Span]: ...
 
 
+class Part(NamedTuple):
+    """The same seconds on each of some days."""
+
+    days: Days
+    seconds: int
+
+
+class PartedEntry:
+    """An entry that can give all of itself at once, which spares asking it about each day."""
+
+    def parts(self, *, last_minute: bool) -> Iterator[Part]:
+        raise NotImplementedError
+
+    def spans(self, day: date, *, last_minute: bool) -> Iterator[Span]:
+        """The parts of `day` that this entry covers, with or without each range's last minute."""
+        return _spans_of(_Cover([self], last_minute=last_minute).seconds(day))
+
+
+class _Cover:
+    """The seconds that any of some entries covers."""
+
+    def __init__(self, entries: Sequence[Entry], *, last_minute: bool) -> None:
+        parted = [entry for entry in entries if isinstance(entry, PartedEntry)]
+        self._parts = [part for entry in parted for part in entry.parts(last_minute=last_minute)]
+        self._others = [entry for entry in entries if not isinstance(entry, PartedEntry)]
+        self._last_minute = last_minute
+        self._month: Month | None = None
+        self._by_days: dict[int, int] = {}
+
+    def seconds(self, day: date) -> int:
+        month = month_of(day.year, day.month)
+        if month is not self._month:
+            self._month, self._by_days = month, seconds_by_days(self._parts, month)
+        covered = seconds_on(day.day, self._by_days)
+        for entry in self._others:
+            for opens, closes in entry.spans(day, last_minute=self._last_minute):
+                covered |= seconds_between(opens, closes)
+        return covered
+
+
 class Calendar:
     """Open inside any allow entry (always, if there is none) and outside every deny entry."""
 
     def __init__(self, allow: Sequence[Entry], deny: Sequence[Entry]) -> None:
-        self._allow, self._deny = allow, deny
+        self._allowed = _Cover(allow, last_minute=True) if allow else None
+        self._denied = _Cover(deny, last_minute=False)
+        self._deny = deny
         self._days: dict[date, list[Span]] = {}
+        self._latest = date.min, 0
 
     def is_open(self, moment: datetime, zone: tzinfo) -> bool:
         day, second = _split(moment, zone)
-        return any(opens <= second < closes for opens, closes in self._open(day))
+        return bool(self._open_seconds(day) >> second & 1)
 
     def denied_by(self, moment: datetime, zone: tzinfo) -> Entry | None:
         day, second = _split(moment, zone)
-        for entry in self._deny:
-            if any(opens <= second < closes for opens, closes in entry.spans(day, last_minute=False)):
-                return entry
+        if self._denied.seconds(day) >> second & 1:
+            for entry in self._deny:
+                if _Cover([entry], last_minute=False).seconds(day) >> second & 1:
+                    return entry
         return None
 
     def next_open(self, moment: datetime, zone: tzinfo) -> datetime | None:
         """When it next opens after a closed moment, looking a little over a year ahead."""
-        spans = self.open_between(moment, moment + timedelta(_LOOK_AHEAD_DAYS), zone)
+        spans = self.open_between(moment, moment + LOOK_AHEAD, zone)
         return next((opens for opens, _ in spans if opens > moment), None)
 
-    def open_between(self, start: datetime, end: datetime, zone: tzinfo) -> Iterator[tuple[datetime, datetime]]:
+    def open_between(self, start: datetime, end: datetime, zone: tzinfo) -> Iterator[Stretch]:
         """The open stretches of every day that the period touches."""
         first = wall(start, zone).date()
         for number in range((wall(end, zone).date() - first).days + 1):
             day = first + timedelta(number)
-            midnight = datetime.combine(day, time())
-            for opens, closes in self._open(day):
-                yield (
-                    instant(midnight + timedelta(seconds=opens), zone),
-                    instant(midnight + timedelta(seconds=closes), zone),
-                )
+            if spans := self._open(day):
+                yield from _stretches(day, spans, zone)
 
     def _open(self, day: date) -> list[Span]:
         if day not in self._days:
-            allowed = _union(span for entry in self._allow for span in entry.spans(day, last_minute=True))
-            closed = _gaps(allowed) if self._allow else []
-            closed += [span for entry in self._deny for span in entry.spans(day, last_minute=False)]
-            self._days[day] = _gaps(_union(closed))
+            self._days[day] = list(_spans_of(self._open_seconds(day)))
         return self._days[day]
+
+    def _open_seconds(self, day: date) -> int:
+        if day != self._latest[0]:  # A sweep asks about one day for every job.
+            allowed = self._allowed.seconds(day) if self._allowed else _EVERY_SECOND
+            self._latest = day, allowed & ~self._denied.seconds(day)
+        return self._latest[1]
+
+
+def seconds_between(opens: int, closes: int) -> int:
+    return ((1 << (closes - opens)) - 1) << opens
+
+
+def seconds_by_days(parts: Iterable[Part], month: Month) -> dict[int, int]:
+    """For each set of the month's days that some parts fall on, the seconds that they cover."""
+    found: dict[int, int] = {}
+    for part in parts:
+        if days := part.days.within(month):
+            found[days] = found[days] | part.seconds if days in found else part.seconds
+    return found
+
+
+def seconds_on(day_of_month: int, by_days: dict[int, int]) -> int:
+    bit, covered = bit_of(day_of_month), 0
+    for days, seconds in by_days.items():
+        if days & bit:
+            covered |= seconds
+    return covered
+
+
+def _spans_of(seconds: int) -> Iterator[Span]:
+    digits = f"0{seconds:b}"[::-1]
+    closes = 0
+    while (opens := digits.find("1", closes)) >= 0:
+        closes = digits.find("0", opens)
+        yield opens, closes
 
 
 def _split(moment: datetime, zone: tzinfo) -> tuple[date, int]:
@@ -63,16 +145,28 @@ def _split(moment: datetime, zone: tzinfo) -> tuple[date, int]:
     return local.date(), local.hour * 3600 + local.minute * 60 + local.second
 
 
-def _union(spans: Iterable[Span]) -> list[Span]:
-    merged: list[Span] = []
-    for opens, closes in sorted(spans):
-        if merged and opens <= merged[-1][1]:
-            merged[-1] = merged[-1][0], max(closes, merged[-1][1])
-        else:
-            merged.append((opens, closes))
-    return merged
+def _stretches(day: date, spans: list[Span], zone: tzinfo) -> Iterator[Stretch]:
+    """When the wall clock reads within the spans. As clocks change, it skips some readings or shows them twice."""
+    midnight = datetime.combine(day, time(), UTC)
+    early = datetime.combine(day, time(), zone).utcoffset() or timedelta()
+    late = datetime.combine(day + DAY, time(fold=1), zone).utcoffset() or timedelta()
+    start, end = midnight - DAY, midnight + 2 * DAY
+    periods = [(early, start, end)]
+    if early != late:
+        change = _clock_change(start, late, zone)
+        periods = [(early, start, change), (late, change, end)]
+    for offset, since, until in periods:
+        for opens, closes in spans:
+            first = max(midnight - offset + opens * SECOND, since)
+            last = min(midnight - offset + closes * SECOND, until)
+            if first < last:
+                yield first, last
 
 
-def _gaps(spans: list[Span]) -> list[Span]:
-    edges = [0, *(edge for span in spans for edge in span), WHOLE_DAY]
-    return [(opens, closes) for opens, closes in zip(edges[::2], edges[1::2], strict=True) if opens < closes]
+def _clock_change(start: datetime, offset: timedelta, zone: tzinfo) -> datetime:
+    """The instant in the three days from `start` at which the zone takes on an offset."""
+
+    def has_changed(seconds: int) -> bool:
+        return (start + seconds * SECOND).astimezone(zone).utcoffset() == offset
+
+    return start + bisect_left(range(3 * WHOLE_DAY), True, key=has_changed) * SECOND

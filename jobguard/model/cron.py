@@ -1,16 +1,17 @@
 """One cron entry of a window. croniter reads it; this module steps around its traps."""
 
 import re
-from collections.abc import Iterator
-from datetime import date, datetime, time
+from collections.abc import Iterable, Iterator
+from typing import Any
 
-from jobguard.model.ranges import Span
+from jobguard.model.calendar import Part, PartedEntry, seconds_between
+from jobguard.model.days import EVERY_DAY, AllOf, AnyOf, Days, Month, OfMonth, Weekdays, bit_of, sample_months
 from jobguard.model.text import fold_value
 
 _WEEKDAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
 
 
-class Cron:
+class Cron(PartedEntry):
     """Five fields, with `L` and `#`. It covers the minutes that it names."""
 
     def __init__(self, text: str) -> None:
@@ -29,29 +30,73 @@ class Cron:
             )
         fields[4] = _weekday_field(fields[4])
         fields = [",".join(map(_single, field.split(","))) for field in fields]
-        self._days = "0 0 " + " ".join(fields[2:])
         try:
-            expanded = croniter.expand(" ".join(fields))[0]
+            read = croniter(" ".join(fields))
         except (ValueError, LookupError) as error:
             raise ValueError(f"is not a cron entry ({error})") from None
-        try:
-            croniter(self._days, datetime(2000, 1, 1)).get_next()
-        except ValueError:
-            raise ValueError("can never match") from None
-        minutes, hours = (
-            range(size) if "*" in values else [int(value) for value in values]
-            for values, size in zip(expanded, (60, 24), strict=False)
-        )
-        self._starts = [hour * 3600 + minute * 60 for hour in hours for minute in minutes]
+        minutes, hours, _, months, _ = read.expanded
+        self._days = AllOf([_Months(_numbers(months, range(1, 13))), _days_of_month(read), _days_of_week(read)])
+        if not any(self._days.within(month) for month in sample_months()):
+            raise ValueError("can never match")
+        each_hour = sum(seconds_between(minute * 60, minute * 60 + 60) for minute in _numbers(minutes, range(60)))
+        self._seconds = sum(each_hour << (hour * 3600) for hour in _numbers(hours, range(24)))
 
-    def spans(self, day: date, *, last_minute: bool) -> Iterator[Span]:
-        from croniter import croniter
-
-        if croniter.match(self._days, datetime.combine(day, time())):
-            yield from ((start, start + 60) for start in self._starts)
+    def parts(self, *, last_minute: bool) -> Iterator[Part]:
+        yield Part(self._days, self._seconds)
 
     def __str__(self) -> str:
         return self.text
+
+
+class _Months:
+    def __init__(self, numbers: set[int]) -> None:
+        self._numbers = numbers
+
+    def within(self, month: Month) -> int:
+        return month.every_day if month.number in self._numbers else 0
+
+
+class _NearestWeekday:
+    """`15W`: the day from Monday to Friday that is nearest to the 15th, within the month."""
+
+    def __init__(self, number: int) -> None:
+        self._number = number
+
+    def within(self, month: Month) -> int:
+        number = min(self._number, month.length)
+        weekday = month.first.replace(day=number).weekday()
+        if weekday == 5:
+            number += 2 if number == 1 else -1
+        elif weekday == 6:
+            number += -2 if number == month.length else 1
+        return bit_of(number)
+
+
+def _numbers(values: Iterable[Any], everything: range) -> set[int]:
+    return set(everything) if "*" in values else {int(value) for value in values}
+
+
+def _places(values: Iterable[Any]) -> list[int]:
+    return [-1 if value == "l" else int(value) for value in values]
+
+
+def _days_of_month(read: Any) -> Days:
+    if read.nearest_weekday:
+        return AnyOf(map(_NearestWeekday, read.nearest_weekday))
+    return EVERY_DAY if "*" in read.expanded[2] else OfMonth(EVERY_DAY, _places(read.expanded[2]))
+
+
+def _days_of_week(read: Any) -> Days:
+    def weekdays(values: Iterable[Any]) -> list[int]:
+        return [(number - 1) % 7 for number in _numbers(values, range(7))]  # Cron counts from Sunday.
+
+    if not read.nth_weekday_of_month:
+        return Weekdays(weekdays(read.expanded[4]))
+    return AnyOf(
+        OfMonth(Weekdays([weekday]), _places(places))
+        for value, places in read.nth_weekday_of_month.items()
+        for weekday in weekdays([value])
+    )
 
 
 def _weekday_field(field: str) -> str:

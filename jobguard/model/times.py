@@ -13,6 +13,8 @@ from jobguard.model.text import fold_name, fold_value, suggestion
 
 SECOND = timedelta(seconds=1)
 DAY = timedelta(days=1)
+WHOLE_DAY = 86400
+"""A day on the wall clock, in seconds."""
 _SHORTEST_REPEAT = timedelta(minutes=30)
 DATE = r"(?:\d{4} ?- ?\d\d? ?- ?\d\d?|\d{8})(?!\d)"
 TIME = r"(?:noon|midnight|\d\d?(?: ?: ?\d\d){0,2}(?: ?[ap]\.? ?m\b\.?)?)"
@@ -43,7 +45,7 @@ def parse_time(text: str) -> int:
     elif len(numbers) == 1:
         raise ValueError(f"has the bare number '{text}'; write a time as 08:00 or 8am")
     seconds = hour * 3600 + minute * 60 + second
-    if minute > 59 or second > 59 or seconds > 86400:
+    if minute > 59 or second > 59 or seconds > WHOLE_DAY:
         raise ValueError(f"has '{text}', which is not a time of day")
     return seconds
 

@@ -4,6 +4,7 @@ import random
 from datetime import UTC, timedelta
 
 import pytest
+from croniter import croniter_range
 from opening_hours import OpeningHours
 
 from jobguard.model.calendar import Calendar
@@ -59,7 +60,6 @@ def test_entries(text, inside, outside):
         ("08:00-25:00", "not a time"),
         ("13pm-2pm", "1 to 12"),
         ("Mon 08:00", "cannot be read"),
-        ("last Friday", "tue#1"),
         ("2027-12-26..2027-12-24", "before it starts"),
         ("2027-02-30", "not a date"),
         (" ", "empty"),
@@ -142,3 +142,45 @@ def test_windows_agree_with_opening_hours_across_clock_changes(zone, change):
             )
             allowed, denied = (any(oracle.is_open(wall(moment, zone)) for _, oracle in each) for each in (allow, deny))
             assert calendar.is_open(moment, zone) == ((allowed or not allow) and not denied), (moment, allow, deny)
+
+
+@pytest.mark.parametrize(
+    "days",
+    ["L * *", "1,L feb *", "25-5 * *", "15W * *", "1W * *", "31W * *", "* * 1#5", "* */3 1#1,3#2", "* * L0", "* * 6-7"],
+)
+def test_cron_days_agree_with_croniter(days):
+    calendar = Calendar([Cron(f"0 0 {days}")], [])
+    start, end = at("2027-01-01"), at("2029-12-31")
+    expected = list(croniter_range(start, end, f"0 0 {days}"))
+    assert [opens for opens, _ in calendar.open_between(start, end, UTC)] == expected
+
+
+def test_looking_ahead_does_not_search_with_croniter(monkeypatch):
+    calendar = Calendar([Cron("*/2 * * * *")], [Cron("* * * * *")])
+    monkeypatch.delattr("croniter.croniter")
+    assert calendar.next_open(at("2027-03-01"), UTC) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "day", "stretches"),
+    [
+        ("02:00-02:29", "03-14", []),
+        ("02:30-03:29", "03-14", [("07:00", "07:30")]),
+        ("01:00-01:29", "11-07", [("05:00", "05:30"), ("06:00", "06:30")]),
+    ],
+)
+def test_open_stretches_follow_the_clock_as_it_changes(text, day, stretches):
+    noon = at(f"2027-{day} 17:00")
+    found = Calendar([Hours(text)], []).open_between(noon, noon, parse_zone("America/New_York"))
+    assert [(f"{opens:%H:%M}", f"{closes:%H:%M}") for opens, closes in found] == stretches
+
+
+def test_a_plugin_can_bring_an_entry_of_its_own():
+    class Lunch:
+        def spans(self, day, *, last_minute):
+            yield 12 * 3600, 13 * 3600
+
+    lunch = Lunch()
+    calendar = Calendar([Hours("09:00-17:00")], [Hours("Sun"), lunch])
+    assert calendar.denied_by(at("2027-03-01 12:30"), UTC) is lunch
+    assert calendar.next_open(at("2027-03-01 12:30"), UTC) == at("2027-03-01 13:00")
