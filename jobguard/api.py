@@ -24,6 +24,7 @@ from jobguard.model.effects import (
     SwitchSchedule,
 )
 from jobguard.model.errors import JobguardError
+from jobguard.model.holiday import Holidays
 from jobguard.model.job import Job
 from jobguard.model.ranges import Hours
 from jobguard.model.run import Run
@@ -42,6 +43,7 @@ __all__ = [
     "Duration",
     "Effect",
     "Facts",
+    "Holidays",
     "Hours",
     "Job",
     "JobguardError",

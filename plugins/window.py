@@ -2,14 +2,48 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime, tzinfo
-from functools import cached_property
-from typing import Annotated, Self
+from functools import cached_property, lru_cache
+from typing import Annotated, Any, Self
 
-from pydantic import model_validator
+from pydantic import GetCoreSchemaHandler, ValidationInfo, model_validator
+from pydantic_core import CoreSchema, core_schema
 
-from jobguard.api import Calendar, Cron, Effect, Facts, Hours, Many, Parsed, Policy, Skip, Zone, hookimpl
+from jobguard.api import Calendar, Cron, Effect, Facts, Holidays, Hours, Many, Parsed, Policy, Skip, Zone, hookimpl
 
-Entries = Many[Annotated[Hours, Parsed(Hours)]]
+MOST_ENTRIES = {("allow", "deny"): 1000, ("allow_cron", "deny_cron"): 200, ("holidays",): 1000}
+MOST_CHARACTERS = 50_000
+
+
+def _holiday(text: str) -> str:
+    Holidays(text)
+    return text
+
+
+@lru_cache(maxsize=16)
+def _holidays(texts: tuple[str, ...]) -> Holidays:
+    """One for all of a window's entries, so that each month is worked out once."""
+    return Holidays(*texts)
+
+
+class _ReadWithHolidays:
+    """Like `Parsed(Hours)`, but each entry is given the window's holidays."""
+
+    def _read(self, value: object, info: ValidationInfo) -> Hours | None:
+        if isinstance(value, list | dict) or value is None:
+            raise ValueError("should be a single value")
+        if "holidays" not in info.data:  # They were refused, and the window with them.
+            return None
+        return Hours(str(value), _holidays(info.data["holidays"]))
+
+    def __get_pydantic_core_schema__(self, source: object, handler: GetCoreSchemaHandler) -> CoreSchema:
+        return core_schema.with_info_plain_validator_function(
+            self._read,
+            json_schema_input_schema=core_schema.str_schema(),
+            serialization=core_schema.to_string_ser_schema(when_used="always"),
+        )
+
+
+Entries = Many[Annotated[Hours, _ReadWithHolidays()]]
 CronEntries = Many[Annotated[Cron, Parsed(Cron)]]
 
 
@@ -18,16 +52,34 @@ class Window(Policy):
 
     kind = "window"
 
+    # Declared first, because the entries are read with it.
+    holidays: Many[Annotated[str, Parsed(_holiday)]] = ()
+    """Country codes such as `US` or `DE-BY`, dates, or both: what `holidays` and `business days` go by."""
     allow: Entries = ()
-    """Days and time ranges in which a run may start. A range includes its last minute."""
+    """Days, time ranges and spans in which a run may start. A range includes its last minute."""
     deny: Entries = ()
-    """Days and time ranges in which it may not. A run may start as the range ends."""
+    """Days, time ranges and spans in which it may not. A run may start as the range ends."""
     allow_cron: CronEntries = ()
     """Cron entries for minutes in which a run may start."""
     deny_cron: CronEntries = ()
     """Cron entries for minutes in which it may not."""
     timezone: Zone | None = None
     """An IANA or Windows name. The default is the server's."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_within_limits(cls, settings: Any) -> Any:
+        if not isinstance(settings, dict):
+            return settings
+        characters = 0
+        for keys, most in MOST_ENTRIES.items():
+            entries = [entry for key in keys for entry in _listed(settings.get(key, ()))]
+            if len(entries) > most:
+                raise ValueError(f"has {len(entries):,} entries in {' and '.join(keys)}; the limit is {most:,}")
+            characters += sum(len(str(entry)) for entry in entries)
+        if characters > MOST_CHARACTERS:
+            raise ValueError(f"has {characters:,} characters in its entries; the limit is {MOST_CHARACTERS:,}")
+        return settings
 
     @model_validator(mode="after")
     def _has_an_entry(self) -> Self:
@@ -57,6 +109,10 @@ class Window(Policy):
 
     def open_times(self, start: datetime, end: datetime, zone: tzinfo) -> Iterable[tuple[datetime, datetime]]:
         return self.calendar.open_between(start, end, self.timezone or zone)
+
+
+def _listed(value: object) -> Iterable[object]:
+    return value if isinstance(value, list | tuple) else [value]
 
 
 @hookimpl
