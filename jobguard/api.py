@@ -7,8 +7,6 @@ from jobguard.engine.notifier import Notifier
 from jobguard.engine.policy import Policy
 from jobguard.engine.settings import Count, Duration, Many, Name, Parsed, Wait, Whole, Zone
 from jobguard.engine.workload import QueuePolicy, Work, WorkFailedError, Workload, as_text, fill, has_placeholder
-from jobguard.model.calendar import Calendar
-from jobguard.model.cron import Cron
 from jobguard.model.durations import format_duration, parse_duration
 from jobguard.model.effects import (
     Claim,
@@ -24,14 +22,16 @@ from jobguard.model.effects import (
     SwitchSchedule,
 )
 from jobguard.model.errors import JobguardError
-from jobguard.model.holiday import Holidays
 from jobguard.model.job import Job
-from jobguard.model.ranges import Hours
 from jobguard.model.run import Run
 from jobguard.model.schedule import Schedule
 from jobguard.model.snapshot import QueueDepth
 from jobguard.model.text import count
 from jobguard.model.times import instant, parse_moment
+from jobguard.model.windows.calendar import Calendar
+from jobguard.model.windows.cron import Cron
+from jobguard.model.windows.holiday import Holidays
+from jobguard.model.windows.ranges import Hours
 
 __all__ = [
     "Calendar",

@@ -25,6 +25,7 @@ class Client:
     def __init__(self, connection: "pyodbc.Connection | sqlite3.Connection") -> None:
         self._connection = connection
         self._to_wake: dict[str, bool] = {}
+        self._isolation_level: int | None = None
         if isinstance(connection, sqlite3.Connection):
             from jobguard.store.sqlite.backend import Sqlite
 
@@ -48,6 +49,8 @@ class Client:
         the job once the request is committed, without waiting for its schedule.
         """
         deferred = self._join_transaction()
+        if deferred and not self._to_wake:
+            self._note_isolation_level()
         request_id = self._queue.submit(method, parameters, key)
         if deferred:
             self._to_wake[method] = start_now or self._to_wake.get(method, False)
@@ -60,7 +63,7 @@ class Client:
         self._connection.commit()
         to_wake, self._to_wake = self._to_wake, {}
         for method, start_now in to_wake.items():
-            self.wake(method, start_now=start_now)
+            self._wake(method, start_now)
 
     def rollback(self) -> None:
         self._to_wake = {}
@@ -78,16 +81,43 @@ class Client:
             self.commit()
 
     def wake(self, method: str, *, start_now: bool = False) -> None:
-        """For code that commits by other means, such as an ORM. Call it straight after that commit."""
+        """For code that commits by other means, such as an ORM. Call it straight after that commit.
+
+        Inside a transaction it raises, and leaves that transaction as it is.
+        """
+        if self._in_transaction():
+            raise JobguardError(
+                "The connection is in a transaction, which waking would commit. Call wake straight after the "
+                "commit, or use Client.commit. The next sweep wakes the job for any request that is committed."
+            )
         self._to_wake.pop(method, None)
-        with self._autocommit(True):
-            self._queue.wake(method, start_now)
+        self._wake(method, start_now)
 
     def request(self, request_id: int) -> Request:
         """How a committed request stands."""
         if not (found := self._queue.requests(1, request_id=request_id)):
             raise JobguardError(f"There is no request {request_id} that you may see.")
         return found[0]
+
+    def _wake(self, method: str, start_now: bool) -> None:
+        with self._autocommit(True):
+            self._queue.wake(method, start_now)
+
+    def _in_transaction(self) -> bool:
+        connection = self._connection
+        if isinstance(connection, sqlite3.Connection):
+            return connection.in_transaction
+        from jobguard.store.msdb import driver
+
+        level = self._isolation_level or driver.READ_COMMITTED
+        return not connection.autocommit and driver.in_transaction(connection, level)
+
+    def _note_isolation_level(self) -> None:
+        """`wake` needs it, and could not ask without beginning a transaction."""
+        if not isinstance(self._connection, sqlite3.Connection):
+            from jobguard.store.msdb import driver
+
+            self._isolation_level = driver.isolation_level(self._connection)
 
     def _join_transaction(self) -> bool:
         connection = self._connection

@@ -114,6 +114,7 @@ class Sandbox:
         """
         now = self.now
         job = jobs.add_job(self.store, name, category, operator, **settings)
+        self.guard.forget()
         jobs.add_work(self.guard, job)
         columns = ScheduleTable.model_validate({"every": every}).columns(now.astimezone(self.zone).date())
         jobs.add_schedule(self.store, name, f"{name} schedule", columns)

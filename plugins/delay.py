@@ -71,6 +71,9 @@ class Delay(Policy):
         """The latest delay that this streak has earned; empty if there is none."""
         record = facts.record
         delay = dict(facts.memory) if facts.memory.get("streak_id") == record.streak_id else {}
+        if delay:
+            # The record puts right a failure that was dated in the future.
+            delay["from"] = min(delay["from"], record.failure_times[-1])
         if record.streak - delay.get("streak", 0) < self.failures:
             return delay
         return {

@@ -5,6 +5,9 @@ from datetime import timedelta
 
 from jobguard.api import Count, Duration, Effect, Facts, Mute, Notify, Policy, Remember, count, hookimpl
 
+_CLOCK_SLACK_SECONDS = 60
+"""If the last notice is dated further ahead than this, the clock was wrong, and the wait starts afresh."""
+
 
 class MuteAlerts(Policy):
     """Lets the first failures of a streak alert, and mutes e-mail and pager for the rest."""
@@ -31,7 +34,7 @@ class MuteAlerts(Policy):
             yield Notify("muted", f"After {failed}, failure alerts are off until the job succeeds.")
         elif now - memory["told"] >= self.remind.total_seconds():
             yield Notify("reminder", f"Failure alerts are still off, after {failed}.")
-        else:
+        elif memory["told"] <= now + _CLOCK_SLACK_SECONDS:
             return
         yield Remember({"streak_id": record.streak_id, "told": now})
 

@@ -1,5 +1,6 @@
 -- Job owners and their proxies. Each procedure checks that its caller may act for the job.
 GRANT EXECUTE ON jobguard.snapshot TO jobguard_runner;
+GRANT EXECUTE ON jobguard.read_job_names TO jobguard_runner;
 GRANT EXECUTE ON jobguard.commit_decision TO jobguard_runner;
 GRANT EXECUTE ON jobguard.verdict TO jobguard_runner;
 GRANT EXECUTE ON jobguard.call_agent TO jobguard_runner;
@@ -31,7 +32,9 @@ GRANT EXECUTE ON jobguard.read_requests TO jobguard_submitter;
 GRANT SELECT ON jobguard.request_log TO jobguard_submitter;
 
 -- People who may look at every job and change none.
+GRANT SELECT ON jobguard.reader_right TO jobguard_reader;
 GRANT EXECUTE ON jobguard.snapshot TO jobguard_reader;
+GRANT EXECUTE ON jobguard.read_job_names TO jobguard_reader;
 GRANT EXECUTE ON jobguard.replica_role TO jobguard_reader;
 GRANT EXECUTE ON jobguard.read_runs TO jobguard_reader;
 GRANT EXECUTE ON jobguard.read_timeline TO jobguard_reader;

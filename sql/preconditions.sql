@@ -8,6 +8,3 @@ END TRY
 BEGIN CATCH
     THROW 50000, N'jobguard needs SQL Server 2016 SP2 or later, with msdb at compatibility level 130 or more.', 1;
 END CATCH;
-IF OBJECT_ID(N'jobguard.settings') IS NOT NULL
-    EXEC (N'IF EXISTS (SELECT 1 FROM jobguard.settings WHERE schema_version > 1)
-        THROW 50000, N''A newer jobguard installed this schema. Upgrade this copy of jobguard.'', 1;');

@@ -1,13 +1,16 @@
 """Fixtures that put a test on the embedded Agent, on the T-SQL server, or on each in turn."""
 
+import os
 from collections import Counter
 
 import pytest
 
-from tests.support.site import EmbeddedSite, EngineSite
+from jobguard.cli.main import main
+from tests.support.site import EmbeddedSite, EngineSite, Ran
 from tests.support.tsql import CONNECTION, batches_of
 
 ON_ENGINE = set()
+os.umask(0o022)  # `attach` refuses policies that a group can write.
 
 
 def pytest_collection_modifyitems(items):
@@ -74,3 +77,16 @@ def embedded_site(tmp_path):
 @pytest.fixture(params=["embedded_site", pytest.param("engine_site", marks=pytest.mark.engine)])
 def site(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def run(site, capsys, monkeypatch):
+    """The command line in this process, on the test's own connection and clock."""
+    monkeypatch.setattr("jobguard.cli.connection.open_backend", lambda *arguments, **options: site.backend)
+    monkeypatch.setattr(site.backend, "close", lambda: None)
+
+    def run(*arguments):
+        code = main([str(each) for each in arguments])
+        return Ran(code, *capsys.readouterr())
+
+    return run

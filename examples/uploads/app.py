@@ -12,6 +12,7 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
+import uuid
 from contextlib import closing
 from pathlib import Path
 
@@ -44,9 +45,12 @@ schedules = ["every-minute"]
 
 def upload(client: Client, file: Path, inbox: Path) -> int:
     """The application's whole part: keep the file, and ask for it to be loaded."""
-    kept = Path(shutil.copy(file, inbox))
+    # The key and the folder belong to this upload, not to the file's name, which can come again.
+    upload_id = uuid.uuid4().hex
+    (inbox / upload_id).mkdir()
+    kept = shutil.copy(file, inbox / upload_id)
     with client.transaction():
-        return client.submit("load_file", {"path": str(kept)}, key=kept.name)
+        return client.submit("load_file", {"path": str(kept)}, key=upload_id)
 
 
 def jobguard(*arguments: object) -> tuple[int, str]:

@@ -8,13 +8,16 @@ from rich.console import Console
 from rich.progress import track
 
 from jobguard.cli import connection, values
-from jobguard.cli.installing import add_script, launcher
+from jobguard.cli.installing import add_script, launcher, require_safe_paths
 from jobguard.cli.output import print_json, print_table, warn
 from jobguard.guard.attach import Options, Plan, plan
 from jobguard.model.errors import JobguardError, UnreachableError
+from jobguard.model.job import SWEEP_JOB
 from jobguard.model.text import count
 from jobguard.store.backend import Backend, Call
 from jobguard.store.msdb import script
+
+_PRINTED = ("job", "action", "policies", "on_error", "notes")
 
 
 def attach_arguments(parser: ArgumentParser) -> None:
@@ -29,7 +32,9 @@ def attach_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--proxy", metavar="NAME", help="the Agent proxy for a job whose owner is not a sysadmin")
     parser.add_argument("--plan", action="store_true", help="show the plan and change nothing")
-    parser.add_argument("--yes", action="store_true", help="do not ask before attaching several jobs")
+    parser.add_argument(
+        "--yes", action="store_true", help="attach several jobs without asking; needed with no terminal"
+    )
     values.add_launcher(parser)
     add_script(parser)
 
@@ -42,6 +47,9 @@ def attach(args: Namespace) -> int:
         guard, values.selector(args), Options(launcher(args), args.header, args.on_error, args.proxy, args.script)
     )
     wanted = [each for each in plans if each.call]
+    starts_python = any(each.on_error or each.job == SWEEP_JOB for each in wanted)
+    policy_paths = [each.policy_path for each in wanted if each.policy_path]
+    require_safe_paths(args, launcher(args).python if starts_python else None, policy_paths)
     if args.script:
         _print_script(plans)
     elif not args.json:
@@ -50,21 +58,28 @@ def attach(args: Namespace) -> int:
         )
         print_table(["Job", "Plan", "Policies", "On error", "Notes"], rows)
     if wanted and not args.script and not args.plan:
-        # On Windows NUL is a terminal too, so both ends must be one.
-        asks = len(wanted) > 1 and sys.stdin.isatty() and sys.stdout.isatty() and not args.yes and not args.json
-        if asks and input(f"Attach {count(len(wanted), 'job')}? [y/N] ").strip().lower() not in ("y", "yes"):
-            raise JobguardError("Nothing was attached.")
+        _confirm(args, sum(each.job != SWEEP_JOB for each in wanted))
         console = Console(stderr=True)
         progress = track(plans, "Attaching", console=console, transient=True, disable=not console.is_terminal)
         plans = [_carried_out(guard.store.backend, each) for each in progress]
         if not args.json:
             print(f"Attached {count(sum(each.call is not None for each in plans), 'job')}.")
     if args.json and not args.script:
-        print_json([{key: value for key, value in each._asdict().items() if key != "call"} for each in plans])
+        print_json([{key: getattr(each, key) for key in _PRINTED} for each in plans])
     refused = [each for each in plans if each.action == "refuse"]
     for each in refused:
         warn(f"'{each.job}' cannot be attached. {each.notes[0]}")
     return 1 if refused else 0
+
+
+def _confirm(args: Namespace, jobs: int) -> None:
+    if jobs <= 1 or args.yes:
+        return
+    # On Windows NUL is a terminal too, so both ends must be one.
+    if args.json or not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise JobguardError(f"Nothing was attached. With nobody to ask, attaching {jobs:,} jobs needs --yes.")
+    if input(f"Attach {jobs:,} jobs? [y/N] ").strip().lower() not in ("y", "yes"):
+        raise JobguardError("Nothing was attached.")
 
 
 def _carried_out(backend: Backend, plan: Plan) -> Plan:

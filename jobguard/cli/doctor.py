@@ -4,12 +4,13 @@ import time
 from argparse import ArgumentParser, Namespace
 
 from jobguard.cli import connection, values
-from jobguard.cli.installing import launcher
+from jobguard.cli.installing import launcher, require_safe_paths
 from jobguard.cli.output import inert, print_json
 from jobguard.guard.attach import Options
 from jobguard.guard.doctor import Finding, examine
 from jobguard.guard.guard import Guard
 from jobguard.guard.selftest import self_test
+from jobguard.model.errors import JobguardError
 from jobguard.store.sqlite.backend import Sqlite
 from jobguard.store.store import Store
 
@@ -27,7 +28,10 @@ def doctor_arguments(parser: ArgumentParser) -> None:
 def doctor(args: Namespace) -> int:
     findings = examine(lambda: connection.open_guard(args))
     if args.self_test and findings[0].level == "ok":
-        findings += _self_test(args)
+        try:
+            findings += _self_test(args)
+        except JobguardError as error:
+            findings.append(Finding("problem", "self-test", str(error)))
     if args.json:
         print_json(findings)
     else:
@@ -39,6 +43,7 @@ def doctor(args: Namespace) -> int:
 
 
 def _self_test(args: Namespace) -> list[Finding]:
+    require_safe_paths(args, launcher(args).python)
     backend = connection.open_backend(args)
     guard, options = Guard(Store(backend)), Options(launcher(args), proxy=args.proxy)
     if not isinstance(backend, Sqlite):

@@ -8,10 +8,11 @@ import sys
 import threading
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from datetime import datetime
 
 from jobguard.cli import connection, values
+from jobguard.cli.output import inert
 from jobguard.guard.check import check as check_job
 from jobguard.model.errors import JobguardError
 from jobguard.model.header import EXIT_SKIP
@@ -41,7 +42,7 @@ def check(args: Namespace) -> int:
         notes = [*decision.warnings, *([f"Observed: {decision.state.observed}."] if decision.state.observed else [])]
         notes += [f"A change failed and will be tried again: {receipt.errors}"] if receipt.errors else []
         if not args.json:
-            print(checked.headline, flush=True)
+            _say(inert(checked.headline))
         if receipt.waiting:
             from jobguard.guard.notify import deliver
 
@@ -54,10 +55,17 @@ def check(args: Namespace) -> int:
         if args.json:
             until = verdict.until and verdict.until.astimezone(snapshot.server.zone).isoformat()
             about = {"job": snapshot.job.name, "verdict": verdict.action, "policy": verdict.policy}
-            print(json.dumps(about | {"reason": verdict.reason, "until": until, "warnings": notes}))
+            _say(json.dumps(about | {"reason": verdict.reason, "until": until, "warnings": notes}))
         else:
-            print(*notes, chatter.getvalue()[:2000], sep="\n", end="")
+            for line in (*notes, *chatter.getvalue()[:2000].splitlines()):
+                _say(inert(line))
     return settled[0]
+
+
+def _say(line: str) -> None:
+    """The verdict is on record by now, so the exit code must be its own whether or not anybody is listening."""
+    with suppress(OSError):
+        print(line, flush=True)
 
 
 def _start(args: Namespace) -> datetime | None:

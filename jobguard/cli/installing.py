@@ -3,13 +3,16 @@
 import os
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
 
 from jobguard.cli import connection, values
-from jobguard.cli.output import print_json
+from jobguard.cli.output import print_json, warn
+from jobguard.guard import folders, upgrade
 from jobguard.guard import install as installer
 from jobguard.guard.commands import Launcher
 from jobguard.guard.grants import missing_grants
 from jobguard.model.errors import JobguardError
+from jobguard.model.text import count
 from jobguard.store.backend import SCHEMA_VERSION
 from jobguard.store.msdb import schema, script
 from jobguard.store.store import Store
@@ -22,6 +25,12 @@ def add_script(parser: ArgumentParser) -> None:
 def launcher(args: Namespace) -> Launcher:
     own = sys.executable if connection.is_this_machine(args) else None
     return Launcher(args.python or own, args.step_server, args.step_trust_certificate)
+
+
+def require_safe_paths(args: Namespace, python: str | None, policy_paths: Iterable[str] = ()) -> None:
+    if not args.allow_unsafe_paths:
+        # An embedded Agent starts no interpreter, so only one that was named is looked at.
+        folders.require_safe(args.python if args.embedded else python, policy_paths)
 
 
 def install_arguments(parser: ArgumentParser) -> None:
@@ -39,25 +48,42 @@ def install_arguments(parser: ArgumentParser) -> None:
 
 
 def install(args: Namespace) -> None:
-    command = None if args.no_sweep_job else launcher(args).sweep()
-    configure = installer.configuration(command, args.timezone, args.operator, args.mail_profile, args.retention_days)
-    if args.script:
+    # A script is written with no server, unless one is named.
+    needs_server = not args.script or connection.named_targets(args)
+    for path in args.embedded or ():
+        if not os.path.exists(path) and not args.script:
+            from jobguard.store.sqlite.backend import Sqlite
+
+            Sqlite.new().save(path)
+    store = Store(connection.open_backend(args)) if needs_server else None
+    review = upgrade.review(store) if store else upgrade.Review()
+    for note in review.notes:
+        warn(f"{note}.")
+    if review.refused:
+        last = "Nothing was changed. Correct these policies, and install again."
+        raise JobguardError("\n".join([*review.refused, last]))
+    steps = launcher(args).keeping(review.sweep_command)
+    if review.upgrades and review.headers:
+        steps.check(None)  # Raises unless the interpreter that the headers must now start is known.
+    require_safe_paths(args, steps.python, review.policy_paths)
+    command = None if args.no_sweep_job else steps.sweep()
+    configure = installer.configuration(
+        command, args.timezone, args.operator, args.mail_profile, args.retention_days, steps.python
+    )
+    if store is None or args.script:
         batches = schema.stopping_at_errors(schema.installing(configure))
         rollback = "\nGO\n".join(schema.uninstalling(installer.releasing(discard=False)))
         print(script.as_script(batches, [rollback]), end="")
         return
-    for path in args.embedded or ():
-        if not os.path.exists(path):
-            from jobguard.store.sqlite.backend import Sqlite
-
-            Sqlite.new().save(path)
-    store = Store(connection.open_backend(args))
     installer.install(store, configure)
     server = store.snapshots()[0]
     if args.json:
-        print_json({"server": server.name, "schema_version": SCHEMA_VERSION, "timezone": server.timezone})
+        about = {"server": server.name, "schema_version": SCHEMA_VERSION, "timezone": server.timezone}
+        print_json(about | {"notes": review.notes})
         return
     print(f"Installed schema version {SCHEMA_VERSION} on {server.name}, whose time zone is {server.zone}.")
+    if review.headers and steps.python:
+        print(f"The steps of {count(review.headers, 'attached job')} start {steps.python}.")
     if not server.has_cmdexec:
         print("This Agent has no CmdExec. Attach with --no-header, and run `jobguard sweep` from outside.")
     if not server.operator:

@@ -1,14 +1,19 @@
 """The entry point. Only the module of the command in hand is imported."""
 
 import argparse
+import errno
 import gc
 import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
+from itertools import pairwise
 from typing import NoReturn
 
+from jobguard.cli.output import inert_lines
 from jobguard.model.errors import JobguardError, describe
 
 COMMANDS = {
@@ -42,6 +47,8 @@ COMMANDS = {
 GC_THRESHOLD = 100_000
 """At Python's default, the collector walks a large snapshot over and over while it is being read."""
 _STEPS = ("check", "drain", "sweep")
+_TAKE_A_NAME = ("--job", "--exclude", "--category", "--as", "--reason", "--key", "--method")
+_MARK = "\0"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -66,15 +73,51 @@ def main(arguments: Sequence[str]) -> int:
         getattr(module, f"{function}_arguments")(parser)
         import_module("jobguard.cli.connection").add_arguments(parser, several=name == "sweep")
         parser.add_argument("--json", action="store_true", help="print the result as JSON")
-        return int(getattr(module, function)(parser.parse_intermixed_args(arguments[1:])) or 0)
+        code = int(getattr(module, function)(_parse(parser, arguments[1:])) or 0)
+        if name != "check":
+            sys.stdout.flush()
+        return code
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()
         return 1
     except (Exception, KeyboardInterrupt) as error:
         if os.environ.get("JOBGUARD_TRACEBACK"):
             raise
-        print(f"jobguard: {error if isinstance(error, JobguardError) else describe(error)}", file=sys.stderr)
+        print(f"jobguard: {inert_lines(_words_for(error))}", file=sys.stderr)
         return 1
+
+
+def _parse(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> argparse.Namespace:
+    """argparse takes `-old` for an option, even after `--` or as another option's value. A mark hides the dash."""
+    marked, options_over = [], False
+    for before, argument in pairwise(["", *arguments]):
+        if argument == "--" and not options_over:
+            options_over = True
+            continue
+        is_value = options_over or (before in _TAKE_A_NAME and not argument.startswith("--"))
+        marked.append(_MARK + argument if is_value and argument.startswith("-") else argument)
+    args = parser.parse_intermixed_args(marked)
+
+    def unmarked(value: object) -> object:
+        if isinstance(value, list):
+            return [unmarked(each) for each in value]
+        return value.removeprefix(_MARK) if isinstance(value, str) else value
+
+    return argparse.Namespace(**{name: unmarked(value) for name, value in vars(args).items()})
+
+
+def _words_for(error: BaseException) -> str:
+    if isinstance(error, KeyboardInterrupt):
+        return "Stopped before it had finished."
+    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+        _discard_output()
+        return "The output cannot be written: the disk is full."
+    return str(error) if isinstance(error, JobguardError) else describe(error)
+
+
+def _discard_output() -> None:
+    """Python would try again to write what is left as it exits, and complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _no_command(word: str) -> int:
@@ -86,12 +129,19 @@ def _no_command(word: str) -> int:
     else:
         from jobguard.model.text import suggestion
 
-        raise JobguardError(f"'{word}' is not a command{suggestion(word.lstrip('-'), COMMANDS)} Options go after it.")
+        hint = suggestion(word.lstrip("-"), COMMANDS) or f"; the commands are {', '.join(COMMANDS)}."
+        raise JobguardError(f"'{word}' is not a command{hint} Options go after it.")
     return 0
 
 
 def run() -> NoReturn:
     name = "".join(sys.argv[1:2])
+    # Python sets a stream that was closed before it started to None.
+    for stream_name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, stream_name) is None:
+            setattr(sys, stream_name, open(os.devnull, mode))  # noqa: SIM115
+    # Being ended must go as Ctrl+C does, which for a drain ends its workloads too.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # Agent reads a step's output in a code page of its own, and ASCII is the same in all of them.
@@ -105,6 +155,7 @@ def run() -> NoReturn:
     gc.disable()
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     code = main(sys.argv[1:])
-    sys.stdout.flush()
-    sys.stderr.flush()
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):
+            stream.flush()
     os._exit(code)

@@ -28,7 +28,7 @@ def print_json(value: object, zone: tzinfo = UTC) -> None:
 
 def inert(text: object) -> str:
     """Text on one line, in which nothing can steer a terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", str(text))
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+", " ", str(text))
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], zone: tzinfo = UTC) -> None:
@@ -48,3 +48,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], zone:
 
 def warn(text: str) -> None:
     print(f"jobguard: {inert(text)}", file=sys.stderr)
+
+
+def inert_lines(text: str) -> str:
+    return "\n".join(map(inert, text.splitlines()))

@@ -13,12 +13,12 @@ from jobguard.config.library import Library
 from jobguard.engine.catalog import Catalog
 from jobguard.engine.isolation import isolated
 from jobguard.engine.policy import Policy
-from jobguard.model.calendar import LOOK_AHEAD
 from jobguard.model.errors import JobguardError
-from jobguard.model.openings import Opening, next_openings
 from jobguard.model.snapshot import Server
 from jobguard.model.text import count
 from jobguard.model.times import show
+from jobguard.model.windows.calendar import LOOK_AHEAD
+from jobguard.model.windows.openings import Opening, next_openings
 from jobguard.store.store import Store
 
 _STRETCHES_SHOWN = 5

@@ -1,7 +1,6 @@
 """`submit`, `drain`, `requests` and `retry`."""
 
 import json
-import signal
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
@@ -62,8 +61,6 @@ def drain_arguments(parser: ArgumentParser) -> None:
 
 
 def drain(args: Namespace) -> int:
-    # Ending the drain must end its workloads too, which the handler for Ctrl+C already does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     lease = max(1, round(args.lease.total_seconds())) if args.lease else LEASE_SECONDS
     guard = connection.open_guard(args, query_seconds=30)
     drained = Workers(Drain(guard, guard.attached(args.job, args.job_id), lease), guard.store.backend).run()
@@ -114,6 +111,8 @@ def requests(args: Namespace) -> None:
             for r in found
         ),
     )
+    if args.id is not None and not found:
+        raise JobguardError(f"There is no request {args.id} that you may see.")
     if args.id and found:
         print(
             f"\nParameters: {json.dumps(found[0].parameters)}",

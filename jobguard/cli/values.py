@@ -61,3 +61,8 @@ def add_launcher(parser: ArgumentParser) -> None:
     parser.add_argument("--python", metavar="PATH", help="the interpreter that steps start (default: this one)")
     parser.add_argument("--step-server", metavar="NAME", help="the server that steps connect to (default: Agent's own)")
     parser.add_argument("--step-trust-certificate", action="store_true", help="steps do not verify that server")
+    parser.add_argument(
+        "--allow-unsafe-paths",
+        action="store_true",
+        help="accept an interpreter in a user's profile, or an interpreter or policies that ordinary users can write",
+    )

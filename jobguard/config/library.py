@@ -1,20 +1,25 @@
 """All the policies of all the sources, and the rule for what a job gets when a source is broken."""
 
 import json
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from jobguard.config.selector import Selector, SelectorIndex
-from jobguard.config.sources import MOST_POLICIES, Source, is_row
-from jobguard.config.validate import RefusedError, build, build_policy, tidy
+from jobguard.config.sources import MOST_POLICIES, Source, emptied, is_row
+from jobguard.config.validate import RefusedError, build, build_policy, tidy, without_urls
 from jobguard.engine.catalog import Catalog, PluginError
 from jobguard.engine.notifier import Notifier
 from jobguard.engine.opinions import Selected, Selection
 from jobguard.engine.policy import Policy
 from jobguard.model.errors import JobguardError
 from jobguard.model.job import Job
+from jobguard.model.patterns import JobsCalled
 from jobguard.model.state import PolicyCopy
 from jobguard.model.text import fold, suggestion
+
+_MOST_TOLD = 3
+"""How many faults of one policy, and how many broken policies or sources, a job's notices spell out."""
 
 
 class Entry(NamedTuple):
@@ -24,6 +29,9 @@ class Entry(NamedTuple):
     source: Source
     raw: Any
 
+    def fault(self, text: str) -> str:
+        return f"{self.source.name}: policy '{self.name}': {text}"
+
 
 class Built(NamedTuple):
     definition: dict[str, Any]
@@ -31,13 +39,23 @@ class Built(NamedTuple):
     refusals: tuple[str, ...] = ()
     plugin_fault: str | None = None
 
+    @property
+    def summary(self) -> str:
+        return without_urls("; ".join(_first_few(self.refusals, "more faults")))
+
 
 class Library:
     """A policy is validated only when a job that it may concern is looked up."""
 
-    def __init__(self, sources: Iterable[Source], catalog: Catalog, root: str | None = None) -> None:
+    def __init__(
+        self,
+        sources: Iterable[Source],
+        catalog: Catalog,
+        root: str | None = None,
+        jobs_called: JobsCalled = lambda name: (),
+    ) -> None:
         """`root` is where the files were looked for; None if nobody knows where they are."""
-        self.catalog, self.root, self.sources = catalog, root, list(sources)
+        self.catalog, self.root, self.sources, self._jobs_called = catalog, root, list(sources), jobs_called
         if sum(len(source.policies) for source in self.sources) > MOST_POLICIES:
             problem = f"There are more than {MOST_POLICIES:,} policies in all."
             self.sources = [Source(source.name, problem=problem) for source in self.sources]
@@ -45,33 +63,43 @@ class Library:
         self._built: dict[object, Built] = {}
         self._selected: dict[tuple[str, str], tuple[Sequence[PolicyCopy], Selection]] = {}
         self.entries: dict[str, list[Entry]] = {}
-        self.index = SelectorIndex()
+        self._index = SelectorIndex()
         for source in sorted(self.sources, key=lambda each: not each.is_row):
             for name, raw in source.policies.items():
                 self.entries.setdefault(fold(name), []).append(Entry(name, source, raw))
-                self.index.add(fold(name), Selector.read(raw))
+                self._index.add(fold(name), Selector.read(raw))
 
     def select(self, job: Job, copies: Sequence[PolicyCopy] = ()) -> Selection:
         """The job's policies: each as it stands now if that is valid, and otherwise its last good copy."""
         key = job.name, job.category
         if key not in self._selected or self._selected[key][0] != copies:
-            self._selected[key] = copies, self._select(fold(job.name), fold(job.category), copies)
+            self._selected[key] = copies, self._select(job, copies)
         return self._selected[key][1]
 
-    def _select(self, name: str, category: str, copies: Sequence[PolicyCopy]) -> Selection:
+    def _select(self, job: Job, copies: Sequence[PolicyCopy]) -> Selection:
         kept = {fold(copy.name): copy for copy in copies}
         problems = [source.problem for source in self._broken if source.problem]
-        keys = sorted(self.index.fitting(name, category) | {key for key in kept if key in self.entries})
+        keys = sorted(self.selecting(job) | {key for key in kept if key in self.entries})
         chosen = [self._choose(self.entries[key], kept.pop(key, None), problems) for key in keys]
-        chosen += [self._last_good(copy) for copy in kept.values() if self._is_out_of_reach(copy.source)]
+        for copy in kept.values():
+            if self._is_out_of_reach(copy.source):
+                chosen.append(self._last_good(copy))
+            elif folder := self._emptied_folder(copy.source):
+                chosen.append(self._last_good(copy))
+                problems.append(emptied(folder))
         policies = [
             each
             for each in chosen
             if each
             and each.copy.definition.get("mode") != "off"
-            and (Selector.read(each.copy.definition) or Selector()).fits(name, category)
+            and (Selector.read(each.copy.definition) or Selector()).selects(job, self._jobs_called)
         ]
-        return Selection(tuple(sorted(policies, key=lambda each: each.name)), tuple(dict.fromkeys(problems)))
+        told = _first_few([without_urls(each) for each in problems], "more faults in the policies")
+        return Selection(tuple(sorted(policies, key=lambda each: each.name)), tuple(told))
+
+    def selecting(self, job: Job) -> set[str]:
+        """The keys of the `entries` that select a job, or that do not say which jobs they select."""
+        return self._index.selecting(job, self._jobs_called)
 
     def problems(self) -> list[str]:
         """Everything that is wrong, whichever jobs it concerns."""
@@ -80,16 +108,14 @@ class Library:
             found += self._repeats(entries)
             for entry in entries:
                 built = self._build(entry)
-                found += built.refusals
+                found += [entry.fault(each) for each in built.refusals]
                 if built.plugin_fault:
-                    found.append(f"{entry.source.name}: policy '{entry.name}': {built.plugin_fault}")
+                    found.append(entry.fault(built.plugin_fault))
                 if built.policy and built.policy.notifier:
-                    found += self._notifier_faults(
-                        built.policy.notifier, f"{entry.source.name}: policy '{entry.name}': "
-                    )
+                    found += self._notifier_faults(built.policy.notifier, entry.fault(""))
         for source in self.sources:
             found += [fault for name in source.notifiers for fault in self._notifier_faults(name, "")]
-        return list(dict.fromkeys(found))
+        return list(dict.fromkeys(map(without_urls, found)))
 
     def policies(self) -> Iterator[tuple[Entry, Policy]]:
         """The valid policies that are in force."""
@@ -102,9 +128,9 @@ class Library:
         for each, source in known.items():
             if fold(each) == fold(name):
                 try:
-                    return build(Notifier, tidy(source.notifiers[each]), self.catalog)
+                    return build(Notifier, tidy(source.notifiers[each], secret=True), self.catalog)
                 except (RefusedError, PluginError) as error:
-                    raise JobguardError(f"{source.name}: notifier '{each}': {error}") from None
+                    raise JobguardError(without_urls(f"{source.name}: notifier '{each}': {error}")) from None
         raise JobguardError(f"there is no [notifier.{name}] in the policy files{suggestion(name, known)}")
 
     def _choose(self, entries: list[Entry], copy: PolicyCopy | None, problems: list[str]) -> Selected | None:
@@ -114,7 +140,7 @@ class Library:
             return self._last_good(copy)
         for entry in entries:
             built = self._build(entry)
-            problems += built.refusals
+            problems += [entry.fault(built.summary)] if built.refusals else []
             if built.policy or (built.plugin_fault and not copy):
                 same = copy is not None and copy.definition == built.definition
                 since, forbids = (copy.since if copy and same else None), bool(copy and copy.forbids)
@@ -126,17 +152,26 @@ class Library:
 
     def _last_good(self, copy: PolicyCopy) -> Selected:
         built = self._build(Entry(copy.name, Source(copy.source), copy.definition), json.dumps(copy[:3]))
-        return Selected(copy, built.policy, built.plugin_fault or "; ".join(built.refusals) or None, stale=True)
+        return Selected(copy, built.policy, built.plugin_fault or built.summary or None, stale=True)
 
     def _is_out_of_reach(self, source: str) -> bool:
         """Whether a policy may be missing only because its source could not be read."""
-        if any(source.startswith(broken.name) for broken in self._broken):
+        if any(_is_within(source, broken.name) for broken in self._broken):
             return True
         if is_row(source):
             return False
         if self.root is None:
             return not any(each.name == source for each in self.sources)
-        return not source.startswith(self.root) and any(not each.is_row for each in self._broken)
+        return not _is_within(source, self.root) and any(not each.is_row for each in self._broken)
+
+    def _emptied_folder(self, source: str) -> str | None:
+        """The subfolder that held a file, if it is still there with no `*.toml` in it, as a lost mount leaves it."""
+        if is_row(source) or self.root is None or not _is_within(source, self.root):
+            return None
+        folder = os.path.dirname(source)
+        while not os.path.isdir(folder) and folder != os.path.dirname(folder):
+            folder = os.path.dirname(folder)
+        return None if any(_is_within(each.name, folder) for each in self.sources) else folder
 
     def _repeats(self, entries: list[Entry]) -> list[str]:
         rivals = [each for each in entries if each.source.is_row == entries[0].source.is_row]
@@ -165,9 +200,17 @@ class Library:
             definition = tidy(entry.raw)
             return Built(definition, build_policy(entry.name, definition, self.catalog))
         except RefusedError as error:
-            return Built(
-                definition,
-                refusals=tuple(f"{entry.source.name}: policy '{entry.name}': {each}" for each in error.faults),
-            )
+            return Built(definition, refusals=error.faults)
         except PluginError as error:
             return Built(definition, plugin_fault=str(error))
+
+
+def _is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(os.path.join(folder, ""))
+
+
+def _first_few(faults: Iterable[str], rest: str) -> list[str]:
+    different = list(dict.fromkeys(faults))
+    if len(different) <= _MOST_TOLD + 1:
+        return different
+    return [*different[:_MOST_TOLD], f"{len(different) - _MOST_TOLD:,} {rest}, which `jobguard validate` lists"]

@@ -5,74 +5,92 @@ from typing import Any, NamedTuple
 
 from jobguard.model.errors import JobguardError
 from jobguard.model.job import SELF_TEST_JOB, SWEEP_JOB, Job
+from jobguard.model.patterns import LIKE_HINT, JobsCalled, Pattern, jobs_among, looks_like_sql
 from jobguard.model.snapshot import Snapshot
-from jobguard.model.text import fold, matches, suggestion
+from jobguard.model.text import fold, suggestion
 
 
 class Selector(NamedTuple):
-    """Folded patterns. It is read apart from the rest of a policy, so a check validates only its own."""
+    """It is read apart from the rest of a policy, so a check validates only its own."""
 
-    jobs: tuple[str, ...] = ()
-    categories: tuple[str, ...] = ()
-    exclude: tuple[str, ...] = ()
+    jobs: tuple[Pattern, ...] = ()
+    categories: tuple[Pattern, ...] = ()
+    exclude: tuple[Pattern, ...] = ()
 
     @classmethod
     def of(cls, jobs: Iterable[str] = (), categories: Iterable[str] = (), exclude: Iterable[str] = ()) -> "Selector":
-        return cls(tuple(map(fold, jobs)), tuple(map(fold, categories)), tuple(map(fold, exclude)))
+        return cls(*(tuple(map(Pattern.of, texts)) for texts in (jobs, categories, exclude)))
 
     @classmethod
     def read(cls, definition: object) -> "Selector | None":
-        """None if the definition does not say which jobs it is for."""
+        """None if the definition does not say which jobs it is for, or says it in LIKE's wildcards."""
         if not isinstance(definition, Mapping):
             return None
         values: list[Any] = [definition.get(key, []) for key in cls._fields]
         selector = cls.of(*(map(str, value if isinstance(value, list) else [value]) for value in values))
-        return selector if selector.jobs or selector.categories else None
+        wanted = (*selector.jobs, *selector.categories)
+        return selector if wanted and not any(looks_like_sql(each.text) for each in wanted) else None
 
-    def selects(self, job: Job) -> bool:
-        return self.fits(fold(job.name), fold(job.category))
-
-    def fits(self, name: str, category: str) -> bool:
-        """Like `selects`, for a name and a category that are folded already."""
-        if name == SWEEP_JOB or name.startswith(SELF_TEST_JOB):
-            return name in self.jobs
-        if self.jobs and not any(matches(pattern, name) for pattern in self.jobs):
+    def selects(self, job: Job, jobs_called: JobsCalled) -> bool:
+        if self.jobs and not any(each.selects(job.name, jobs_called) for each in self.jobs):
             return False
-        if self.categories and not any(matches(pattern, category) for pattern in self.categories):
+        if self.categories and not any(each.fits(job.category) for each in self.categories):
             return False
-        return not any(matches(pattern, name) for pattern in self.exclude)
+        if _is_ours(job):
+            return self.names(job)
+        return not any(each.selects(job.name, jobs_called) for each in self.exclude)
 
     def names(self, job: Job) -> bool:
         """Whether the job is given by its own name, not by a wildcard or a category."""
-        return fold(job.name) in self.jobs
+        name = fold(job.name)
+        return any(each.folded == name for each in self.jobs)
+
+
+def _is_ours(job: Job) -> bool:
+    name = job.name.lower()
+    return name == SWEEP_JOB or name.startswith(SELF_TEST_JOB)
 
 
 def chosen(snapshots: list[Snapshot], selector: Selector, noun: str = "job") -> list[Snapshot]:
     """The jobs that a command names. A name or a pattern that fits none is an error."""
+    jobs = [each.job for each in snapshots]
+    jobs_called = jobs_among(job.name for job in jobs)
+    for pattern in (*selector.jobs, *selector.exclude):
+        if looks_like_sql(pattern.text) and not jobs_called(pattern.text):
+            raise JobguardError(f"'{pattern.text}' {LIKE_HINT}.")
+    named: set[str] = set()
     for pattern in selector.jobs:
-        alone = Selector((pattern,))
-        if not any(alone.selects(each.job) for each in snapshots):
-            names = [each.job.name for each in snapshots]
-            raise JobguardError(f"No {noun} matches '{pattern}'{suggestion(pattern, names) or '.'}")
-    found = [each for each in snapshots if selector.selects(each.job)]
+        # To a command, as to the procedures, a job's exact name is that job alone even if it has a `*`.
+        exact = [job.name for job in jobs if job.name == pattern.text]
+        names = exact or [job.name for job in jobs if Selector((pattern,)).selects(job, jobs_called)]
+        if not names:
+            hint = suggestion(pattern.text, [job.name for job in jobs])
+            raise JobguardError(f"No {noun} matches '{pattern.text}'{hint or '.'}")
+        named.update(names)
+    found = [
+        each
+        for each in snapshots
+        if (each.job.name in named or not selector.jobs) and selector.selects(each.job, jobs_called)
+    ]
     if not found:
         raise JobguardError(f"No {noun} matches that selection.")
     return found
 
 
 class SelectorIndex:
-    """Finds the selectors that fit a job without trying every one, which a sweep would do for every job."""
+    """Finds the selectors that select a job without trying every one, which a sweep would do for every job."""
 
     def __init__(self) -> None:
         self._by_start: dict[str, list[tuple[str, Selector | None]]] = {}
 
     def add(self, key: str, selector: Selector | None) -> None:
         """None may concern any job."""
-        for pattern in (selector and selector.jobs) or ("*",):
+        patterns = [each.folded for each in selector.jobs] if selector else []
+        for pattern in patterns or ["*"]:
             start = pattern.partition("*")[0].partition("?")[0]
             self._by_start.setdefault(start, []).append((key, selector))
 
-    def fitting(self, name: str, category: str) -> set[str]:
-        """The keys for a folded name and category."""
+    def selecting(self, job: Job, jobs_called: JobsCalled) -> set[str]:
+        name = fold(job.name)
         near = (each for length in range(len(name) + 1) for each in self._by_start.get(name[:length], ()))
-        return {key for key, selector in near if selector is None or selector.fits(name, category)}
+        return {key for key, selector in near if selector is None or selector.selects(job, jobs_called)}

@@ -15,6 +15,11 @@ LARGEST_SOURCE = 2_000_000
 MOST_POLICIES = 5000
 TABLE = "jobguard.policies"
 _SECTIONS = ("policy", "notifier")
+_MOST_KEY_PARTS = 50
+# tomllib needs memory by the square of a key's parts.
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_LONG_KEY = rf"(?m)(?:^|[\[{{,])(?:{_KEY_PART}\.){{{_MOST_KEY_PARTS}}}"
+_ON_PURPOSE = "To have no policies there, keep a *.toml file with only a comment"
 
 
 class Source(NamedTuple):
@@ -25,6 +30,8 @@ class Source(NamedTuple):
     notifiers: Mapping[str, Any] = {}
     problem: str | None = None
     """Why some or all of it could not be read."""
+    unreachable: bool = False
+    """True if the problem is that this machine or login cannot open it."""
 
     @property
     def is_row(self) -> bool:
@@ -35,6 +42,10 @@ def is_row(source: str) -> bool:
     return source.startswith(f"{TABLE} row ")
 
 
+class UnreadableError(JobguardError):
+    """A file or folder cannot be opened."""
+
+
 def read_toml(path: str) -> dict[str, Any]:
     try:
         with open(path, "rb") as file:
@@ -42,12 +53,16 @@ def read_toml(path: str) -> dict[str, Any]:
         if len(data) > LARGEST_SOURCE:
             raise JobguardError(f"{path}: is larger than {LARGEST_SOURCE:,} bytes; split it")
         text = io.StringIO(data.decode(json.detect_encoding(data)), newline=None).read()
+        if not text.strip():
+            raise JobguardError(f"{path}: is empty, as a failed copy or save leaves it. {_ON_PURPOSE}")
+        if text.count(".") >= _MOST_KEY_PARTS and re.search(_LONG_KEY, text):
+            raise JobguardError(f"{path}: has a key with more than {_MOST_KEY_PARTS} dotted parts")
         if "\xa0" in text:
             # Text pasted from a web page has no-break spaces in its indents and around its equals signs.
             text = re.sub(r"(?m)^[\w. \xa0-]+=[ \xa0]*|^[ \xa0]+", lambda found: found[0].replace("\xa0", " "), text)
         return tomllib.loads(text)
     except OSError as error:
-        raise JobguardError(f"{path}: cannot be read ({error.strerror})") from None
+        raise UnreadableError(f"{path}: cannot be read ({error.strerror})") from None
     except UnicodeError as error:
         raise JobguardError(f"{path}: is not UTF-8 or UTF-16 text ({error}); save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
@@ -63,27 +78,58 @@ def _where(error: BaseException) -> str:
     return ""
 
 
-def from_path(path: str) -> Iterator[Source]:
+def from_path(path: str) -> list[Source]:
     """A file, or every `*.toml` under a folder. Hidden files and editors' lock files are passed over."""
     path = os.path.abspath(path)
     if not os.path.isdir(path):
-        yield _from_file(path)
+        return [_from_file(path)]
+    return list(_from_folder(path, seen=set())) or [Source(path, problem=emptied(path))]
+
+
+def emptied(folder: str) -> str:
+    return f"{folder}: has no *.toml file. {_ON_PURPOSE}"
+
+
+def _from_folder(folder: str, seen: set[str]) -> Iterator[Source]:
+    """Links are followed, and what several of them lead to is read once."""
+    try:
+        with os.scandir(folder) as listing:
+            entries = sorted(listing, key=lambda each: (each.is_symlink(), each.name))
+    except OSError as error:
+        yield _unreachable(folder, error.strerror)
         return
-    unlisted: list[OSError] = []
-    for folder, folders, names in os.walk(path, onerror=unlisted.append):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for name in sorted(names):
-            if name.lower().endswith(".toml") and not name.startswith((".", "~$")):
-                yield _from_file(os.path.join(folder, name))
-    for error in unlisted:
-        yield Source(error.filename, problem=f"{error.filename}: cannot be read ({error.strerror})")
+    real_folder = os.path.realpath(folder)
+    seen.add(real_folder)
+    for entry in entries:
+        is_folder = os.path.isdir(entry.path)
+        is_dead_link = entry.is_symlink() and not os.path.exists(entry.path)
+        if entry.name.startswith((".", "~$")) or not (
+            is_folder or is_dead_link or entry.name.lower().endswith(".toml")
+        ):
+            continue
+        real = (
+            os.path.realpath(entry.path) if is_folder or entry.is_symlink() else os.path.join(real_folder, entry.name)
+        )
+        if real in seen:
+            continue
+        seen.add(real)
+        if is_dead_link:
+            yield _unreachable(entry.path, "it is a link to something that is not there")
+        elif is_folder:
+            yield from _from_folder(entry.path, seen)
+        else:
+            yield _from_file(entry.path)
+
+
+def _unreachable(path: str, why: str | None) -> Source:
+    return Source(path, problem=f"{path}: cannot be read ({why})", unreachable=True)
 
 
 def _from_file(path: str) -> Source:
     try:
         return from_document(path, read_toml(path))
     except JobguardError as error:
-        return Source(path, problem=str(error))
+        return Source(path, problem=str(error), unreachable=isinstance(error, UnreadableError))
 
 
 def from_document(name: str, document: Mapping[str, Any]) -> Source:

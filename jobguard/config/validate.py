@@ -30,12 +30,19 @@ class RefusedError(ValueError):
         self.faults = faults
 
 
-def tidy(raw: object) -> dict[str, Any]:
+def tidy(raw: object, *, secret: bool = False) -> dict[str, Any]:
     """A definition in the form that is stored and compared: plain JSON, with its kind and mode folded."""
+    if secret and not isinstance(raw, Mapping):
+        raise RefusedError("is not a table of settings; a notifier starts with [notifier.NAME]")
     if not isinstance(raw, Mapping):
         raise RefusedError(f"is {raw!r:.60}, not a table of settings; a policy starts with [policy.NAME]")
-    definition = {key: _plain(value, key, 0) for key, value in raw.items()}
+    definition = {key: _plain(value, key, secret) for key, value in raw.items()}
     return definition | {key: fold_name(str(definition[key])) for key in ("kind", "mode") if key in definition}
+
+
+def without_urls(text: str) -> str:
+    """A notifier's URL holds a token, and can be written in any wrong place."""
+    return re.sub(r"://[^\s'\"]+", "://...", text)
 
 
 def build_policy(name: str, definition: Mapping[str, Any], catalog: Catalog) -> Policy:
@@ -98,14 +105,17 @@ def faults_of(error: ValidationError, model: type[BaseModel], *, secret: bool = 
             yield f"{key} {text}".strip() if secret or not key else f"{key} = {each['input']!r:.200} {text}"
 
 
-def _plain(value: object, key: str, depth: int) -> Any:
+def _plain(value: object, key: str, secret: bool, depth: int = 0) -> Any:
     if depth > _DEEPEST:
         raise RefusedError(f"{key} is nested more than {_DEEPEST} deep")
     if isinstance(value, Mapping):
-        return {_plain(name, key, depth): _plain(each, f"{key}.{name}", depth + 1) for name, each in value.items()}
+        return {
+            _plain(name, key, secret, depth): _plain(each, f"{key}.{name}", secret, depth + 1)
+            for name, each in value.items()
+        }
     if isinstance(value, list):
-        return [_plain(each, key, depth + 1) for each in value]
+        return [_plain(each, key, secret, depth + 1) for each in value]
     if isinstance(value, str) and _CONTROL.search(value):
-        shown = "" if key == "urls" else f" = {value!r:.200}"
+        shown = "" if secret or key == "urls" else f" = {value!r:.200}"
         raise RefusedError(f"{key}{shown} has a control character; put a path in single quotes, as in 'D:\\temp'")
     return value.isoformat() if isinstance(value, date | time) else value

@@ -103,6 +103,7 @@ class Play:
             jobs.add_work(self.guard, job)
             for schedule in dict.fromkeys(table.schedules):
                 self._add_schedule(name, schedule)
+        self.guard.forget()  # What a name selects depends on which jobs there are.
         for on_error in {table.on_error for table in self.scenario.jobs.values()}:
             names = [name for name, table in self.scenario.jobs.items() if table.on_error == on_error]
             jobs.attach_jobs(self.guard, names, Options(on_error=on_error))

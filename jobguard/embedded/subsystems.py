@@ -69,7 +69,8 @@ class Subsystems:
             with login():
                 if agent.now - tended >= _TEND_EVERY:
                     tended = agent.now
-                    drain.tend()
+                    drain.renew()
+                    drain.look_again()
                 for lane, method in enumerate(lanes):
                     if lane in busy and busy[lane][0] > agent.now:
                         continue

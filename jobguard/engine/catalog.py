@@ -65,7 +65,9 @@ class Catalog:
         found = self._claims(base, kind) or (self.load_all() and self._claims(base, kind))
         if not found:
             faults = "".join(f" Note that {each.fault}." for each in self.load_all() if each.fault)
-            raise UnknownKindError("is not known" + suggestion(kind, self.kinds(base)) + faults)
+            kinds = self.kinds(base)
+            hint = suggestion(kind, kinds) or f"; it is one of {', '.join(kinds)}."
+            raise UnknownKindError(f"is not known{hint}{faults}")
         if len(found) > 1:
             origins = " and ".join(plugin.origin for plugin in found.values())
             raise PluginError(f"the kind '{kind}' is claimed by both {origins}; uninstall one")

@@ -1,11 +1,11 @@
 """`decide`: from a snapshot and policies to a decision, with no I/O and no clock."""
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 
-from jobguard.engine import merge
+from jobguard.engine import merge, queueing
 from jobguard.engine.facts import Facts, Record, moment
-from jobguard.engine.ledger import CaughtUp, catch_up
+from jobguard.engine.ledger import CLOCK_SLACK, CaughtUp, catch_up
 from jobguard.engine.opinions import Selected, Selection, ask
 from jobguard.engine.overrides import as_configured
 from jobguard.model import header
@@ -13,7 +13,7 @@ from jobguard.model.decision import PAUSE, Decision, Notice, Opinion, Verdict
 from jobguard.model.effects import Claim, Mute, Notify, Remember, Skip
 from jobguard.model.job import ON_SUCCESS
 from jobguard.model.run import Run
-from jobguard.model.snapshot import Enrolment, QueueDepth, Snapshot
+from jobguard.model.snapshot import Enrolment, Snapshot
 from jobguard.model.state import FAILURES_KEPT, PolicyCopy, State
 from jobguard.model.times import show
 
@@ -25,8 +25,10 @@ class Hearing:
         self.snapshot, self.caught = snapshot, caught
         self.enrolment = snapshot.enrolment or Enrolment()
         self.job = as_configured(snapshot)
-        self.queue = _queue_once_settled(snapshot, caught.finished)
+        self.queue = queueing.once_settled(snapshot, caught.finished)
         self._record, self._finished = Record.of(caught.state), tuple(caught.finished)
+        resumed = self.enrolment.resumed
+        self._resumed = resumed if resumed and resumed <= snapshot.server.now + CLOCK_SLACK else None
 
     def facts(self, selected: Selected, now: datetime, *, starting: bool) -> Facts:
         memory = self.caught.state.memory
@@ -39,7 +41,7 @@ class Hearing:
             run_once=self.enrolment.run_once,
             record=self._record,
             finished=self._finished,
-            resumed=self.enrolment.resumed,
+            resumed=self._resumed,
             queue=self.queue,
             since=moment(selected.copy.since) or now,
             memory=dict(memory.get(selected.memory_key, ())) if memory else {},
@@ -59,8 +61,13 @@ def decide(snapshot: Snapshot, selection: Selection, now: datetime, *, starting:
     """Judge a start at `now`; or, if none is `starting`, find what a sweep should do at `now`."""
     caught = catch_up(snapshot, now if starting else None)
     hearing = Hearing(snapshot, caught)
-    state, enrolment, job, policies = caught.state, hearing.enrolment, snapshot.job, selection.policies
+    state, enrolment, job = caught.state, hearing.enrolment, snapshot.job
+    policies = [_selected_by_now(each, snapshot.server.now) for each in selection.policies]
     opinions = hearing.opinions(policies, now, starting=starting)
+    for position, selected in enumerate(policies):
+        if fault := queueing.misfit(selected, snapshot):
+            fault += ". Run `jobguard attach` on the job again."
+            opinions[position] = opinions[position]._replace(fault=fault, forbids=True)
     verdict = merge.verdict_of(opinions, enrolment.run_once)
     asked = [
         (selected, effect)
@@ -80,6 +87,7 @@ def decide(snapshot: Snapshot, selection: Selection, now: datetime, *, starting:
     faults = [f"Policy '{each.policy}': {each.fault}" for each in opinions if each.fault]
     troubles = [Notice("policy_error", text, notify, shared=True) for text in (*selection.problems, *faults)]
     troubles += [Notice("rewired", rewired, notify)] if rewired else []
+    troubles += [Notice("stranded", queueing.STRANDED, notify)] if queueing.is_stranded(hearing.queue, policies) else []
     notices = [notice for notice in troubles if notice.text not in state.problems + state.sweep_problems]
     notices += [_missed_alert(run, snapshot, notify) for run in caught.missed]
     notices += [merge.notice_from(by, each.kind, each.text) for by, each in asked if isinstance(each, Notify)]
@@ -87,7 +95,7 @@ def decide(snapshot: Snapshot, selection: Selection, now: datetime, *, starting:
     held = verdict.action == "skip" and not enrolment.run_once
     changes = [
         *merge.route_changes(job, enrolment, merge.on_error_of(enrolment.on_error, opinions)),
-        *merge.queue_changes(job, hearing.queue, asked, policies),
+        *queueing.changes(job, hearing.queue, asked, policies),
         *merge.setting_changes(snapshot, hearing.job, hearing.queue, asked, starting=starting, held=held),
     ]
 
@@ -98,10 +106,8 @@ def decide(snapshot: Snapshot, selection: Selection, now: datetime, *, starting:
     remember(state, policies, opinions)
     if starting:
         state.waived = [each.policy for each in opinions if each.skip] if enrolment.run_once else None
-        state.problems = warnings
-        state.sweep_problems = [each for each in state.sweep_problems if each in warnings]
-    else:
-        state.sweep_problems = warnings
+    mended = _note_faults(state, warnings, starting=starting)
+    served_before = queueing.follow_polling(state, snapshot, caught.finished, policies)
     copies = copies_of(policies, opinions, now)
     runs = starting and verdict.action == "run"
     return Decision(
@@ -119,6 +125,8 @@ def decide(snapshot: Snapshot, selection: Selection, now: datetime, *, starting:
         claims=tuple(each for _, each in asked if runs and isinstance(each, Claim)),
         opinions=tuple(opinions),
         warnings=tuple(warnings),
+        mended=mended,
+        served_before=served_before,
     )
 
 
@@ -138,18 +146,24 @@ def copies_of(
     )
 
 
-def _queue_once_settled(snapshot: Snapshot, finished: Sequence[Run]) -> QueueDepth | None:
-    """The queue as it will be when the finished runs have settled the requests that they claimed."""
-    queue = snapshot.queue
-    for claimed in snapshot.claimed:
-        run = next((run for run in finished if run.run_id == claimed.run_id), None)
-        if queue is None or run is None:
-            continue
-        if run.result == "succeeded" or claimed.retry_seconds is None:
-            queue = queue._replace(open=queue.open - claimed.requests)
-        elif run.ended + timedelta(seconds=claimed.retry_seconds) <= snapshot.server.now:
-            queue = queue._replace(due=queue.due + claimed.requests)
-    return queue
+def _selected_by_now(selected: Selected, now: datetime) -> Selected:
+    """The clock may have been ahead when the policy first selected the job."""
+    if selected.copy.since is None or selected.copy.since <= now.timestamp() + CLOCK_SLACK.total_seconds():
+        return selected
+    return selected._replace(copy=selected.copy._replace(since=now.timestamp()))
+
+
+def _note_faults(state: State, found: list[str], *, starting: bool) -> tuple[str, ...]:
+    """Record the faults that a check or a sweep found, and return those that have ended."""
+    known = [*state.problems, *state.sweep_problems]
+    if starting:
+        state.problems = found
+        state.sweep_problems = [each for each in state.sweep_problems if each in found]
+    else:
+        # A sweep may read files that the check cannot, so it speaks only for the faults that it has met itself.
+        state.problems = [each for each in state.problems if each in found or each not in state.sweep_problems]
+        state.sweep_problems = found
+    return tuple(each for each in dict.fromkeys(known) if each not in state.problems + state.sweep_problems)
 
 
 def _missed_alert(run: Run, snapshot: Snapshot, notify: str | None) -> Notice:

@@ -13,6 +13,8 @@ from jobguard.model.times import from_msdb, past_instant, seconds_of
 
 # The start tokens and the history row are written by different parts of Agent.
 _SAME_START = timedelta(seconds=2)
+CLOCK_SLACK = timedelta(seconds=5)
+"""A time that is further ahead than this was written while the clock was wrong."""
 
 
 class CaughtUp(NamedTuple):
@@ -31,11 +33,12 @@ def catch_up(snapshot: Snapshot, start: datetime | None = None) -> CaughtUp:
         state.silenced_until = snapshot.server.now.timestamp()
     enabled_again = snapshot.job.enabled and snapshot.override(ENABLED) is not None
     waiting = list(snapshot.open_runs)
-    finished = [_finish(outcome, waiting, snapshot) for outcome in _unseen(snapshot, state)]
+    finished = [_finish(outcome, waiting, snapshot) for outcome in _unseen(snapshot, state, enrolment.history_seen)]
     latest = start or (finished[-1].started if finished else None)
     if latest and snapshot.job.running_since:
         latest = min(latest, snapshot.job.running_since - _SAME_START)
-    if lost := [_lost(row) for row in waiting if latest and row.started < latest]:
+    future = snapshot.server.now + CLOCK_SLACK
+    if lost := [_lost(row) for row in waiting if latest and not latest <= row.started <= future]:
         finished = list(heapq.merge(lost, finished, key=lambda run: run.started))
     missed = []
     for run in finished:
@@ -47,6 +50,7 @@ def catch_up(snapshot: Snapshot, start: datetime | None = None) -> CaughtUp:
         count_run(state, run)
     if enabled_again:
         reset_streak(state)
+    _bring_back_from_the_future(state, snapshot.server.now, enrolment.resumed)
     seen = snapshot.history[-1].instance_id if snapshot.history else enrolment.history_seen
     return CaughtUp(state, finished, missed, seen)
 
@@ -65,14 +69,33 @@ def reset_streak(state: State) -> None:
     state.streak = 0
 
 
-def _unseen(snapshot: Snapshot, state: State) -> list[Outcome]:
+def _bring_back_from_the_future(state: State, now: datetime, resumed: datetime | None) -> None:
+    """What is dated in the future happened by now, and is taken to have come before a `resume` that is new."""
+    latest, future = now.timestamp(), (now + CLOCK_SLACK).timestamp()
+    if resumed and resumed.timestamp() != state.resumed:
+        state.resumed = resumed.timestamp()
+        latest = min(latest, state.resumed)
+    state.failures = [latest if each > future else each for each in state.failures]
+    if state.last_success and state.last_success > future:
+        state.last_success = latest
+    if state.silenced_until and state.silenced_until > future:
+        state.silenced_until = now.timestamp()
+
+
+def _unseen(snapshot: Snapshot, state: State, history_seen: int) -> list[Outcome]:
     """History, then the latest outcome if history has lost it. Each run is given once."""
-    outcomes = list(snapshot.history)
-    keys = [[outcome.run_date, outcome.run_time] for outcome in outcomes]
+    keys = [[outcome.run_date, outcome.run_time] for outcome in snapshot.history]
     counted = [*keys, state.read_last, state.last_outcome]
+    # An id that has been seen already comes again after a reset, and then only a run's time says that it is new.
+    latest = max(state.read_last or [], state.last_outcome or [])
+    outcomes = [
+        outcome
+        for outcome, key in zip(snapshot.history, keys, strict=True)
+        if outcome.instance_id > history_seen or key > latest
+    ]
+    if outcomes and [outcomes[0].run_date, outcomes[0].run_time] == state.read_early:
+        del outcomes[0]
     if keys:
-        if keys[0] == state.read_early:
-            del outcomes[0]
         state.read_early, state.read_last = None, keys[-1]
     if last := snapshot.last_outcome:
         state.last_outcome = [last.run_date, last.run_time]

@@ -5,9 +5,8 @@ from datetime import UTC, datetime
 
 from jobguard.engine.opinions import Selected
 from jobguard.engine.overrides import Key, Want, reconcile
-from jobguard.engine.workload import QueuePolicy
 from jobguard.model.decision import NO_OBJECTION, Change, Notice, Opinion, Verdict
-from jobguard.model.effects import Delete, Disable, Effect, MoveSchedule, Mute, Sleep, SwitchSchedule
+from jobguard.model.effects import Delete, Disable, Effect, MoveSchedule, Mute, SwitchSchedule
 from jobguard.model.header import CHECK, VERDICT, error_route
 from jobguard.model.job import GO_TO, NEVER, ON_FAILURE, ON_SUCCESS, QUIT_FAILURE, Job
 from jobguard.model.snapshot import (
@@ -50,7 +49,7 @@ def on_error_of(by_hand: str | None, opinions: Sequence[Opinion]) -> str:
 def notice_from(selected: Selected, kind: str, text: str) -> Notice:
     policy = selected.policy
     text = f"{text} (Policy '{selected.name}'.)"
-    return Notice(kind, text, policy.notify, policy.notifier) if policy else Notice(kind, text)
+    return Notice(kind, text, policy.notify if policy else None)
 
 
 def setting_changes(
@@ -97,18 +96,6 @@ def why_undeletable(job: Job, queue: QueueDepth | None) -> str | None:
     if job.maintenance_plan:
         return "it belongs to a maintenance plan"
     return "it has open requests" if queue and queue.open else None
-
-
-def queue_changes(job: Job, queue: QueueDepth | None, asked: Asked, policies: Sequence[Selected]) -> Iterator[Change]:
-    """The schedule is on whenever a request is open, and whenever no policy would switch it on again."""
-    schedule = queue and next((each for each in job.schedules if each.schedule_id == queue.schedule_id), None)
-    if queue is None or not schedule:
-        return
-    managed = any(each.enforced and (not each.policy or isinstance(each.policy, QueuePolicy)) for each in policies)
-    if not schedule.enabled and (queue.open or not managed):
-        yield Change("wake")
-    elif schedule.enabled and any(isinstance(effect, Sleep) for _, effect in asked):
-        yield Change("sleep")
 
 
 def route_changes(job: Job, enrolment: Enrolment, on_error: str) -> Iterator[Change]:

@@ -5,7 +5,7 @@ from datetime import datetime, tzinfo
 from typing import Any, ClassVar, Literal
 
 from jobguard.engine.facts import Facts, Outside
-from jobguard.engine.settings import Many, Name, Settings
+from jobguard.engine.settings import Many, NamePattern, Recipient, Settings
 from jobguard.model.effects import Effect
 from jobguard.model.job import Job
 
@@ -16,18 +16,18 @@ class Policy(Settings):
     needs_header: ClassVar[bool] = True
     """False if the sweep alone can enforce the policy, as it must for a job attached with no header."""
 
-    jobs: Many[Name] = ()
+    jobs: Many[NamePattern] = ()
     """Job names; `*` and `?` are wildcards."""
-    categories: Many[Name] = ()
+    categories: Many[NamePattern] = ()
     """Job categories. With `jobs`, both must match; one of the two is required."""
-    exclude: Many[Name] = ()
+    exclude: Many[NamePattern] = ()
     """Job names to leave out."""
     mode: Literal["enforce", "observe", "off"] = "enforce"
     """`observe` records what would happen and changes nothing."""
-    notify: Name | None = None
+    notify: Recipient | None = None
     """The operator who gets this policy's notices."""
-    notifier: Name | None = None
-    """A `[notifier.NAME]` that gets them as well."""
+    notifier: Recipient | None = None
+    """A `[notifier.NAME]` that gets every notice about the policy's jobs as well."""
 
     def decide(self, facts: Facts) -> Iterable[Effect]:
         """What should be so, given these facts. It does no I/O and reads no clock."""
@@ -46,5 +46,5 @@ class Policy(Settings):
         return ""
 
     def open_times(self, start: datetime, end: datetime, zone: tzinfo) -> Iterable[tuple[datetime, datetime]] | None:
-        """For `report`: the stretches in which the policy lets work start. None if time plays no part."""
+        """For `report` and `validate --show`: when the policy lets work start. None if time plays no part."""
         return None

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, GetCoreSchemaHandler
 from pydantic_core import CoreSchema, core_schema
 
 from jobguard.model.durations import parse_duration
+from jobguard.model.patterns import LIKE_HINT, looks_like_sql
 from jobguard.model.times import parse_zone
 
 T = TypeVar("T")
@@ -81,6 +82,18 @@ def _name(text: str) -> str:
     return text.strip()
 
 
+def _pattern(text: str) -> str:
+    if looks_like_sql(text):
+        raise ValueError(LIKE_HINT)
+    return _name(text)
+
+
+def _recipient(text: str) -> str:
+    if "://" in text:
+        raise ValueError("is a URL; put it in the urls of a [notifier.NAME] table, and write notifier = 'NAME'")
+    return _name(text)
+
+
 Many = Annotated[tuple[T, ...], _OneOrMany()]
 """A list, or one value in place of a list of one."""
 Duration = Annotated[timedelta, Parsed(_positive_duration)]
@@ -89,3 +102,5 @@ Wait = Annotated[timedelta, Parsed(parse_duration)]
 Zone = Annotated[ZoneInfo, Parsed(parse_zone)]
 Name = Annotated[str, Parsed(_name)]
 Count = Annotated[int, Whole(1, 1_000_000)]
+NamePattern = Annotated[str, Parsed(_pattern)]
+Recipient = Annotated[str, Parsed(_recipient)]

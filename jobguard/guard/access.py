@@ -14,21 +14,29 @@ _MAIL, _RUNNER = "DatabaseMailUserRole", "jobguard_runner"
 class Rights:
     """Who may do what on a server. `add` counts a grant as made, so that later plans respect it."""
 
-    def __init__(self, facts: Iterable[Access]) -> None:
+    def __init__(self, facts: Iterable[Access], jobs: Iterable[Job]) -> None:
         self._targets: dict[tuple[str, str], dict[str, str]] = {}
+        self._holders: dict[tuple[str, str], dict[str, str]] = {}
+        self._a_job_of = {job.owner.lower(): job.name for job in jobs if job.owner}
         self.add(facts)
 
     def add(self, facts: Iterable[Access]) -> None:
         for kind, holder, target in facts:
             self._targets.setdefault((kind, holder.lower()), {})[target.lower()] = target
+            self._holders.setdefault((kind, target.lower()), {})[holder.lower()] = holder
 
     def of(self, kind: str, holder: str) -> list[str]:
         return list(self._targets.get((kind, holder.lower()), {}).values())
+
+    def holders(self, kind: str, target: str) -> list[str]:
+        return list(self._holders.get((kind, target.lower()), {}).values())
 
     def missing_for_job(self, job: Job, proxy: str | None, *, reads_replica: bool = False) -> list[Access]:
         """Raises where no safe grant would do."""
         if job.owner is None:
             raise JobguardError("Its owner is no longer a login. Give the job another owner.")
+        if job.owner_is_sysadmin is None:
+            raise JobguardError(_unknown(f"its owner {job.owner}"))
         if job.owner_is_sysadmin and proxy is None:
             return []
         if proxy is None:
@@ -36,7 +44,42 @@ class Rights:
                 f"Its owner {job.owner} is not a sysadmin, so Agent runs a CmdExec step only through a proxy. "
                 "Create one, and name it with --proxy."
             )
-        return self._missing(self._for_job(job, job.owner, proxy, reads_replica))
+        missing = self._missing(self._for_job(job, job.owner, proxy, reads_replica))
+        if missing and (danger := self.danger(job, proxy)):
+            raise JobguardError(danger)
+        return missing
+
+    def danger(self, job: Job, proxy: str) -> str | None:
+        """How a proxy for this job would give somebody more than the job. Its users can run anything as its account."""
+        account, owner = next(iter(self.of("proxy", proxy)), ""), job.owner or ""
+        if self.of("unknown", account):
+            return _unknown(f"the proxy's account {account}")
+        if account.lower() != owner.lower() and not job.owner_is_sysadmin:
+            if self.of("sysadmin", account) or self.of("near_sysadmin", account):
+                return (
+                    f"The proxy's account {account} is or can become a sysadmin, and through it so could the owner "
+                    f"{owner}. Use a proxy whose account has no such rights."
+                )
+            if self.of("near_sysadmin", owner):
+                return f"The proxy would impersonate {owner}, who can become a sysadmin. Give the job another owner."
+            if other_job := self._a_job_of.get(account.lower()):
+                return (
+                    f"The proxy's account {account} owns the job '{other_job}', which {owner} could change through "
+                    "it. Use a proxy whose account owns no job."
+                )
+        for name in (*self.holders("proxy", account), *self.holders("disabled_proxy", account)):
+            if user := next(self._other_users(name, owner, account), None):
+                return (
+                    f"{user} may use the proxy '{name}', and would get whatever its account {account} is granted. "
+                    f"Give {owner} a proxy of its own, with an account of its own."
+                )
+        return None
+
+    def _other_users(self, proxy: str, *allowed: str) -> Iterator[str]:
+        for login in self.holders("proxy_user", proxy):
+            if login.lower() not in map(str.lower, allowed) and not self.of("sysadmin", login):
+                yield f"The login {login or 'that has been dropped'}"
+        yield from (f"The role {role}" for role in self.holders("proxy_role", proxy) if role != "sysadmin")
 
     def missing_for_submitter(self, login: str, methods: Sequence[str]) -> list[Access]:
         allowed = [Access("submitter", login, method) for method in methods]
@@ -96,6 +139,13 @@ class Rights:
             for each in dict.fromkeys(wanted)
             if each.target.lower() not in self._targets.get((each.kind, each.holder.lower()), ())
         ]
+
+
+def _unknown(who: str) -> str:
+    return (
+        f"The server cannot tell whether {who} is a sysadmin, so nothing is granted. If it has no login, create one "
+        "with CREATE LOGIN ... FROM WINDOWS. Otherwise check that the server can reach a domain controller."
+    )
 
 
 def proxy_of(job: Job, named: str | None = None) -> str | None:

@@ -1,6 +1,7 @@
 """Plans what `attach` will do to each job, and why it must refuse some."""
 
 import re
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Literal, NamedTuple
 
@@ -49,6 +50,7 @@ class Plan(NamedTuple):
     on_error: str | None = None
     notes: tuple[str, ...] = ()
     call: Call | None = None
+    policy_path: str | None = None
 
 
 def plan(guard: Guard, selector: Selector | None, options: Options) -> list[Plan]:
@@ -60,7 +62,7 @@ def plan(guard: Guard, selector: Selector | None, options: Options) -> list[Plan
     guard.catalog.load_all()  # Only then is every rival claim to a kind seen.
     if problems := guard.library(server).problems():
         raise JobguardError("\n".join(problems))
-    planner = _Planner(guard, Rights(guard.store.access()), options)
+    planner = _Planner(guard, Rights(guard.store.access(), (each.job for each in snapshots)), options)
     if selector:
         return [planner.plan(each, named=selector.names(each.job)) for each in chosen(snapshots, selector)]
     plans = []
@@ -131,11 +133,13 @@ class _Planner:
             notes.append(f"It no longer takes policies from {before.policy_path}.")
         if header:
             arguments |= self._header(snapshot, job, selection, library.root)
+            notes += _queue_notes(job, queue_policy(selection))
             if (job.email.level | job.page.level) & ON_SUCCESS:
                 notes.append("It notifies on success, and Agent counts a skip as one.")
         names = tuple(each.name for each in policies)
         call = Call("jobguard.attach", arguments)
-        return Plan(job.name, "update" if before else "attach", names, on_error if header else None, tuple(notes), call)
+        action: Literal["attach", "update"] = "update" if before else "attach"
+        return Plan(job.name, action, names, on_error if header else None, tuple(notes), call, library.root)
 
     def _header(self, snapshot: Snapshot, job: Job, selection: Selection, path: str | None) -> dict[str, object]:
         if not snapshot.server.has_cmdexec:
@@ -161,15 +165,29 @@ class _Planner:
         if queue:
             arguments |= {"schedule_name": _queue_schedule(job, queue).name, "methods": list(queue.method)}
         if queue and queue.drained:
-            arguments["drain_command"] = launcher.drain(path)
+            arguments |= {"drain_command": launcher.drain(path), "drain_optional": queue.mode != "enforce"}
         steps = own_steps(job.steps)
         if not steps and "drain_command" not in arguments:
             raise JobguardError("It has no steps of its own to guard.")
-        if steps and own_start(job.steps, job.start_step, snapshot.enrolment and snapshot.enrolment.start_step) > len(
-            steps
-        ):
+        start_step = own_start(job.steps, job.start_step, snapshot.enrolment and snapshot.enrolment.start_step)
+        if steps and start_step > len(steps):
             raise JobguardError("Its start step does not exist. Choose one in the job's properties.")
         return arguments
+
+
+def _queue_notes(job: Job, policy: QueuePolicy | None) -> Iterator[str]:
+    steps = own_steps(job.steps)
+    if policy is None or not steps:
+        return
+    if policy.drained:
+        yield (
+            f"Its own steps, from '{steps[0].name}' on, will run after each drain. "
+            "Remove those that a workload replaces when you enforce the policy."
+        )
+    elif other := next((step for step in steps if step.subsystem != "TSQL"), None):
+        yield f"The step '{other.name}' is not T-SQL, so it must name its job when it reads jobguard.claimed_requests."
+    if policy.mode == "observe":
+        yield "When the policy is enforced, requests from before the last successful run will be closed as served."
 
 
 def _queue_schedule(job: Job, policy: QueuePolicy) -> Schedule:

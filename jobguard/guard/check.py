@@ -37,6 +37,9 @@ def check(
             )
         now = past_instant(start, server.zone, server.now) if start else server.now.replace(microsecond=0)
         decision = decide(snapshot, guard.gathered(snapshot), now)
+        if start is None:
+            # A check by hand is followed by no steps, and no outcome would settle what it claimed.
+            decision = decision._replace(claims=())
         try:
             return Checked(snapshot, decision, guard.store.commit(decision))
         except ConflictError:

@@ -55,3 +55,9 @@ def quoted(text: str) -> str:
     if found := re.search(r'["%\x00-\x1f]|\$\(', text):
         raise JobguardError(f"{text!r} has {found[0]!r}, which a job step cannot carry safely. Use another path.")
     return '"' + re.sub(r"(\\+)$", r"\1\1", text) + '"'
+
+
+def python_of(command: str) -> str | None:
+    """The interpreter that a step of jobguard's starts."""
+    found = re.match(r'"([^"]+)" -I -X utf8 -m jobguard ', command)
+    return found[1] if found else None

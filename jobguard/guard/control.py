@@ -7,7 +7,7 @@ from jobguard.config.selector import Selector, chosen
 from jobguard.guard.status import status_of
 from jobguard.model.errors import JobguardError, UnreachableError
 from jobguard.model.header import OURS
-from jobguard.model.snapshot import Server, Snapshot
+from jobguard.model.snapshot import EMAIL, PAGE, Server, Snapshot
 from jobguard.store.store import Action, Store
 
 
@@ -43,6 +43,19 @@ def act(store: Store, snapshot: Snapshot, action: Action, reason: str | None, un
         return Outcome(
             name, True, f"The guard of '{name}' is broken, so it runs in spite of the pause. Disable it to stop it."
         )
+    if action == "detach" and (operator := _lost_operator(store, snapshot)):
+        note = f"'{name}' was muted, and its operator '{operator}' no longer exists. Give the job another."
+        return Outcome(name, True, note)
     if action in ("resume", "run_once") and not snapshot.job.enabled:
         return Outcome(name, True, f"'{name}' is disabled, so no schedule starts it. Enable it, or start it by hand.")
     return Outcome(name, True)
+
+
+def _lost_operator(store: Store, before: Snapshot) -> str | None:
+    """The operator of a muted alert that did not come back at `detach`."""
+    muted = [each for each in before.overrides if each.setting in (EMAIL, PAGE)]
+    if not muted:
+        return None
+    job = store.snapshot(job_id=before.job.job_id).job
+    alerts = {EMAIL: job.email, PAGE: job.page}
+    return next((each.operator for each in muted if not alerts[each.setting].operator_id), None)

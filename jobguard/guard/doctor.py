@@ -1,25 +1,28 @@
 """Looks for what would stop jobguard from doing its job, and names the cure for each."""
 
-import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import timedelta
 from typing import Literal, NamedTuple
 
 from jobguard.config.library import Library
+from jobguard.config.selector import Selector
 from jobguard.engine.decide import Hearing
 from jobguard.engine.ledger import catch_up
 from jobguard.engine.opinions import Selection, queue_policy
+from jobguard.engine.queueing import misfit
 from jobguard.guard.access import Rights, lack, proxy_of, reads_replica
+from jobguard.guard.commands import python_of
 from jobguard.guard.explain import next_work
-from jobguard.guard.folders import who_else_writes
+from jobguard.guard.folders import unsafe_interpreter, unsafe_policies
 from jobguard.guard.guard import Guard
 from jobguard.model import header
 from jobguard.model.durations import format_duration
 from jobguard.model.errors import JobguardError
 from jobguard.model.job import ON_SUCCESS
+from jobguard.model.patterns import Pattern
 from jobguard.model.snapshot import Enrolment, Snapshot
-from jobguard.model.text import count, fold
+from jobguard.model.text import count, fold, matches
 from jobguard.model.times import show
 from jobguard.store.backend import SCHEMA_VERSION
 
@@ -65,6 +68,8 @@ class _Doctor:
         self.attached: list[tuple[Snapshot, Enrolment, Selection]] = [
             (each, each.enrolment, guard.select(each)) for each in self._snapshots if each.enrolment
         ]
+        self._names = {fold(each.job.name) for each in self._snapshots}
+        self._categories = {fold(each.job.category) for each in self._snapshots}
         libraries = [guard.library_of(snapshot) for snapshot, _, _ in self.attached]
         self._libraries: list[Library] = list(dict.fromkeys(libraries or [guard.library(self.server)]))
 
@@ -100,25 +105,34 @@ class _Doctor:
         for library in self._libraries:
             jobs: dict[str, list[Snapshot]] = defaultdict(list)
             for snapshot in self._snapshots:
-                for key in library.index.fitting(fold(snapshot.job.name), fold(snapshot.job.category)):
+                for key in library.selecting(snapshot.job):
                     jobs[key].append(snapshot)
             for entry, _ in library.policies():
                 selected = jobs[fold(entry.name)]
                 if not selected:
                     yield ("warning", f"The policy '{entry.name}' selects no job.", "Check its jobs and categories.")
-                elif loose := [each.job.name for each in selected if each.enrolment is None]:
+                for key, pattern in self._idle_patterns(Selector.read(entry.raw) or Selector()):
+                    text = f"In the policy '{entry.name}', {key} has '{pattern.text}', which matches nothing."
+                    yield "warning", text, "Correct or remove it. The wildcards are * and ?."
+                if loose := [each.job.name for each in selected if each.enrolment is None]:
                     number = count(len(loose), "unattached job")
                     text = f"The policy '{entry.name}' selects {number}, such as '{loose[0]}'."
                     yield "warning", text, "Run `jobguard attach`, or exclude them."
 
+    def _idle_patterns(self, selector: Selector) -> Iterator[tuple[str, Pattern]]:
+        for key, patterns in selector._asdict().items():
+            for pattern in patterns:
+                names = self._categories if key == "categories" else self._names
+                if pattern.folded not in names and not any(matches(pattern.folded, name) for name in names):
+                    yield key, pattern
+
     def _folders(self) -> Found:
-        for library in self._libraries:
-            files = [each.name for each in library.sources if library.root and each.name.startswith(library.root)]
-            folders = [os.path.dirname(each) for each in files]
-            for path in dict.fromkeys(filter(os.path.exists, [library.root or "", *folders, *files])):
-                if who := who_else_writes(path):
-                    text = f"{path} can be written by {who}, and a policy can name a program."
-                    yield "problem", text, "Let only DBAs write to it."
+        checks = (snapshot.job.step(header.CHECK) for snapshot, _, _ in self.attached)
+        pythons = {python_of(step.command) for step in checks if step and step.command}
+        found = [each for python in sorted(filter(None, pythons)) for each in unsafe_interpreter(python)]
+        found += [each for library in self._libraries if library.root for each in unsafe_policies(library.root)]
+        for why, cure in found:
+            yield "problem", why, cure
 
     def _steps(self) -> Found:
         for snapshot in self._snapshots:
@@ -128,8 +142,11 @@ class _Doctor:
                     f"'{snapshot.job.name}' has jobguard's steps but is not attached.",
                     "Attach or detach it.",
                 )
-        for snapshot, enrolment, _ in self.attached:
+        for snapshot, enrolment, selection in self.attached:
             job = snapshot.job
+            for selected in selection.policies:
+                if fault := misfit(selected, snapshot):
+                    yield "problem", f"The policy '{selected.name}' does not fit '{job.name}': {fault}.", _REATTACH
             if enrolment.header and (rewired := header.rewired(job, enrolment.start_step)):
                 yield "problem", f"'{job.name}' was rewired: {rewired}.", _REATTACH
             if enrolment.header and Hearing(snapshot, catch_up(snapshot)).job.delete_level & ON_SUCCESS:
@@ -150,7 +167,7 @@ class _Doctor:
                 yield "problem", text, "Remove the cause, and the next check or sweep makes the change."
 
     def _grants(self) -> Found:
-        rights = Rights(self._guard.store.access())
+        rights = Rights(self._guard.store.access(), (each.job for each in self._snapshots))
         for snapshot, enrolment, selection in self.attached:
             job = snapshot.job
             try:
@@ -163,6 +180,8 @@ class _Doctor:
             except JobguardError as error:
                 yield "problem", f"'{job.name}': {error}", _REATTACH
                 continue
+            if (proxy := proxy_of(job)) and (danger := rights.danger(job, proxy)):
+                yield "problem", f"'{job.name}': {danger}", "Then run `jobguard attach --proxy` on the job."
             for grant in needed:
                 yield "problem", f"For '{job.name}', {lack(grant)}.", "Run `jobguard grants` for the job."
             if queue and not set(queue.method) <= set(rights.of("method", job.job_id)):

@@ -21,7 +21,7 @@ def missing_grants(
     """With nothing named: for every job that has a header or that a policy selects."""
     _, snapshots = guard.store.snapshots(every_job=True)
     facts = guard.store.access()
-    rights = Rights(facts)
+    rights = Rights(facts, (each.job for each in snapshots))
     grants: list[Access] = []
 
     def add(more: list[Access]) -> None:

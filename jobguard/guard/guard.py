@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import cache
 
 from jobguard.config import sources
 from jobguard.config.library import Library
@@ -9,6 +10,7 @@ from jobguard.engine.catalog import Catalog
 from jobguard.engine.opinions import Selected, Selection
 from jobguard.guard.outside import Gatherer
 from jobguard.model.errors import JobguardError
+from jobguard.model.patterns import JobsCalled
 from jobguard.model.snapshot import Server, Snapshot
 from jobguard.store.store import Store
 
@@ -29,9 +31,12 @@ class Guard:
         self.path = path and os.path.abspath(path)
         self._libraries: dict[str | None, Library] = {}
         self._rows: object = None
+        self.jobs_called: JobsCalled = cache(store.job_names)
+        """It asks the server, and is needed only where a policy's name for a job is not that job's exact name."""
 
     def forget(self) -> None:
         self._libraries.clear()
+        self.jobs_called = cache(self.store.job_names)
 
     def library(self, server: Server, recorded_path: str | None = None) -> Library:
         path, rows = self.path or recorded_path, (server.policy_rows, server.window_rows)
@@ -39,7 +44,7 @@ class Guard:
             self._libraries, self._rows = {}, rows
         if path not in self._libraries:
             found = [*self.inline, *(sources.from_path(path) if path else ()), *sources.from_rows(*rows)]
-            self._libraries[path] = Library(found, self.catalog, path)
+            self._libraries[path] = Library(found, self.catalog, path, self.jobs_called)
         return self._libraries[path]
 
     def library_of(self, snapshot: Snapshot) -> Library:

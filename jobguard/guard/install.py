@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from jobguard.guard.commands import quoted
 from jobguard.model.errors import JobguardError
 from jobguard.model.times import parse_zone
 from jobguard.store.backend import Call
@@ -14,14 +15,16 @@ def configuration(
     operator: str | None = None,
     mail_profile: str | None = None,
     retention_days: int | None = None,
+    python: str | None = None,
 ) -> Call:
-    """A setting that is None keeps the value that it has."""
+    """A setting that is None keeps the value that it has. With `python`, every step is made to start that one."""
     try:
         timezone = timezone and parse_zone(timezone).key
     except ValueError as error:
         raise JobguardError(f"The time zone '{timezone}' {error}") from None
     arguments = {"timezone": timezone, "operator": operator, "mail_profile": mail_profile}
-    return Call("jobguard.configure", arguments | {"retention_days": retention_days, "sweep_command": sweep_command})
+    steps = {"sweep_command": sweep_command, "python": python and quoted(python)}
+    return Call("jobguard.configure", arguments | steps | {"retention_days": retention_days})
 
 
 def install(store: Store, configure: Call) -> None:

@@ -13,13 +13,13 @@ from jobguard.guard.doctor import Finding
 from jobguard.guard.guard import Guard
 from jobguard.model.errors import JobguardError
 from jobguard.model.header import CHECK
-from jobguard.model.job import ON_FAILURE, SELF_TEST_JOB
+from jobguard.model.job import GO_TO, ON_FAILURE, SELF_TEST_JOB
 from jobguard.model.run import Run
 from jobguard.store.backend import Call
 
 FAILING_COMMAND = "RAISERROR(N'The jobguard self-test fails this step on purpose.', 16, 1);"
 _RUN_SECONDS = 90
-_WORK_STEP = 3
+_WORK_STEP = 5
 
 
 def self_test(guard: Guard, options: attach.Options, owner: str | None, wait: Callable[[str], None]) -> list[Finding]:
@@ -49,7 +49,10 @@ class _Trial:
         )
         self._store.backend.run([
             Call("dbo.sp_add_job", {**job, **alert, "owner_login_name": owner}),
+            Call("dbo.sp_add_jobstep", job | {"step_name": "jump", "command": "SELECT 1;"}),
+            Call("dbo.sp_add_jobstep", job | {"step_name": "jumped over", "command": FAILING_COMMAND}),
             Call("dbo.sp_add_jobstep", job | {"step_name": "work", "command": "SELECT 1;"}),
+            Call("dbo.sp_update_jobstep", job | {"step_id": 1, "on_success_action": GO_TO, "on_success_step_id": 3}),
             Call("dbo.sp_add_jobserver", job),
         ])  # fmt: skip
         (plan,) = attach.plan(self._guard, Selector.of([self._name]), options)
@@ -62,6 +65,8 @@ class _Trial:
         yield self._finding("run", not unchecked, "With no policy, the check passed and the work ran.")
         if unchecked:
             return
+        jumped = self._store.snapshot(self._name).history[-1].last_step == "work"
+        yield self._finding("jump", jumped, "Behind the header, a step that jumps still reached its target.")
         self._policy("window", deny="daily")
         yield self._finding("skip", self._run().result == "skipped", "In a blackout, the run was skipped.")
         check = self._store.snapshot(self._name).job.step(CHECK)

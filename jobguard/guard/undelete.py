@@ -27,7 +27,7 @@ def plan_undelete(store: Store, name: str, new_name: str | None = None, reason: 
     name = new_name or archive["job_name"]
     if any(fold(each.job.name) == fold(name) for each in store.snapshots(every_job=True)[1]):
         raise JobguardError(f"A job named '{name}' exists. Give the restored one another name with --as.")
-    _check_owner(archive)
+    _check_owner(store, archive)
     (job,), steps, schedules, alerts = (
         json.loads(archive[part] or "[]") for part in ("job", "steps", "schedules", "alerts")
     )
@@ -67,12 +67,20 @@ def plan_undelete(store: Store, name: str, new_name: str | None = None, reason: 
     return Restoration(name, calls, notes)
 
 
-def _check_owner(archive: Row) -> None:
+def _check_owner(store: Store, archive: Row) -> None:
     if archive["owner"] is None:
         raise JobguardError(
             "The job's owner is no longer a login, and no other owner's rights will do. Restore the login."
         )
-    if archive["owner_is_sysadmin"] and not archive["owner_was_sysadmin"]:
+    if archive["owner_was_sysadmin"]:
+        return
+    is_sysadmin = store.is_sysadmin(archive["owner"])
+    if is_sysadmin is None:
+        raise JobguardError(
+            f"The server cannot tell whether the job's owner {archive['owner']} has become a sysadmin. "
+            "Check that it can reach a domain controller."
+        )
+    if is_sysadmin:
         raise JobguardError(
             f"The job's owner {archive['owner']} has become a sysadmin, so its steps would run with more rights "
             "than they had. Read them in jobguard.archives, and create the job by hand."

@@ -41,9 +41,8 @@ class Notice(NamedTuple):
     text: str
     recipient: str | None = None
     """An operator; None leaves the choice to the store."""
-    notifier: str | None = None
     shared: bool = False
-    """True if other jobs may say the same, and once a day is enough for all of them."""
+    """True if other jobs may say the same, and telling each recipient once is enough."""
 
 
 class Change(NamedTuple):
@@ -77,3 +76,7 @@ class Decision(NamedTuple):
     claims: tuple[Claim, ...]
     opinions: tuple[Opinion, ...]
     warnings: tuple[str, ...]
+    mended: tuple[str, ...] = ()
+    """The texts of faults that the job had met, and that have ended."""
+    served_before: datetime | None = None
+    """Pending requests from before this time have been served by polling, and are to be closed."""

@@ -44,7 +44,8 @@ class Job(NamedTuple):
     category: str = ""
     enabled: bool = True
     owner: str | None = None
-    owner_is_sysadmin: bool = True
+    owner_is_sysadmin: bool | None = True
+    """None if the server cannot tell."""
     operator: str | None = None
     email: Alert = Alert()
     page: Alert = Alert()

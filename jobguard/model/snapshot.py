@@ -9,6 +9,7 @@ from jobguard.model.state import PolicyCopy
 
 EMAIL, PAGE, ENABLED, DELETE_LEVEL = "email", "page", "enabled", "delete_level"
 SCHEDULE_START, SCHEDULE_ENABLED, ON_ERROR = "schedule_start", "schedule_enabled", "on_error"
+DRAIN_FAILURE = "drain_failure"
 
 
 class Server(NamedTuple):

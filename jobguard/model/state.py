@@ -32,6 +32,10 @@ class State:
     waived: list[str] | None = None
     """The skips that `run-once` let the latest start past; None if it was an ordinary start."""
     observed: str | None = None
+    resumed: float | None = None
+    """The time of the latest `resume` that a decision has seen."""
+    served_before: float | None = None
+    """While a job with a queue polls: when its last successful run began, or 0. None while it runs on demand."""
 
 
 class PolicyCopy(NamedTuple):

@@ -1,6 +1,5 @@
 """One attempt at one request: what a workload is given, and how it is stopped."""
 
-import json
 import re
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -13,7 +12,7 @@ from jobguard.engine.workload import WorkFailedError, Workload
 from jobguard.model.durations import format_duration
 from jobguard.model.errors import describe
 from jobguard.store.backend import Backend
-from jobguard.store.queue import Lease, Result
+from jobguard.store.queue import Lease, Result, read_parameters
 
 T = TypeVar("T")
 _ROWS_KEPT = 1000
@@ -34,7 +33,7 @@ class Attempt:
 
     def run(self) -> Result:
         try:
-            self.parameters = json.loads(self.lease.parameters)
+            self.parameters = read_parameters(self.lease.parameters)
             work = partial(self._workload.run, self)
             # The built-in workloads wait only in the `run_` methods, which `abort` can end.
             built_in = type(self._workload).__module__.startswith("jobguard.plugins.")

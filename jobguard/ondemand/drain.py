@@ -12,6 +12,7 @@ from jobguard.engine.workload import QueuePolicy, Workload
 from jobguard.guard.guard import Guard
 from jobguard.model.decision import PAUSE
 from jobguard.model.errors import JobguardError
+from jobguard.model.header import own_steps
 from jobguard.model.snapshot import Snapshot
 from jobguard.store.queue import Ended, Lease, Queue, Result, Terms
 
@@ -61,19 +62,19 @@ class Drain:
             name: Terms(name, each.attempts, round(each.retry_after.total_seconds()), lease_seconds, self._waived_pause)
             for name, each in self.methods.items()
         }
-        self._renew()
+        self.renew()
 
     @property
     def lanes(self) -> list[str]:
         """A method's name once for each of its workers."""
         return [name for name, workload in self.methods.items() for _ in range(workload.workers)]
 
-    def take(self, queue: Queue, method: str | None, done: Result | None = None) -> Lease | None:
+    def take(self, queue: Queue, method: str | None, done: Result | None = None, patience: float = 0) -> Lease | None:
         """Hand in a result, and claim the method's next request unless the job must stop."""
         terms = self._terms[method] if method and not self.obstacle() else None
         if terms is None and done is None:
             return None
-        accepted, lease = queue.next(self.job_id, terms, done)
+        accepted, lease = queue.next(self.job_id, terms, done, patience)
         if done:
             self._held.pop(done.lease.request_id, None)
         if done and accepted and done.succeeded:
@@ -85,12 +86,16 @@ class Drain:
             self._held[lease.request_id] = lease
         return lease
 
-    def tend(self) -> list[Lease]:
-        """Renew the leases and look at the job afresh. Returns the leases that were lost."""
-        lost = self._renew()
+    def renew(self) -> list[Lease]:
+        """Renew the leases. Returns those that were lost."""
+        ended, lost = self._queue.renew(self.job_id, list(self._held.values()), self.lease_seconds)
+        self._ended += ended
+        return lost
+
+    def look_again(self) -> None:
+        """Read the job and its policies afresh."""
         self._guard.forget()
         self._look(self._guard.attached(job_id=self.job_id))
-        return lost
 
     def obstacle(self) -> str | None:
         """Why no new request may be taken now. Policies are asked at most once a second."""
@@ -100,7 +105,7 @@ class Drain:
         return self._judged[1]
 
     def close(self) -> Drained:
-        self._renew()
+        self.renew()
         left = self._queue.sleep(self.job_id) if self._managed else {}
         known = {name.lower() for name in self.methods}
         faults = [
@@ -108,22 +113,21 @@ class Drain:
             for name in left
             if self.methods and name.lower() not in known
         ]
-        stopped = self.obstacle() if self._managed else "no on_demand policy is enforced on the job"
+        stopped = self.obstacle() if self._managed else "no on_demand policy was enforced on the job at its last check"
         return Drained(len(self._done), self._ended, left, stopped if left or not self._managed else None, faults)
-
-    def _renew(self) -> list[Lease]:
-        ended, lost = self._queue.renew(self.job_id, list(self._held.values()), self.lease_seconds)
-        self._ended += ended
-        return lost
 
     def _look(self, snapshot: Snapshot) -> None:
         self._view = Hearing(snapshot, catch_up(snapshot)), self._guard.gathered(snapshot)
         self._judged = None, None
 
     def _methods(self, snapshot: Snapshot) -> tuple[bool, dict[str, Workload]]:
-        selection = self._view[1]
+        hearing, selection = self._view
         policy = queue_policy(selection)
         selected = next((each for each in selection.policies if policy and each.policy is policy), None)
+        # Until a check or a sweep has closed the requests that polling served, the job still polls.
+        polls = hearing.caught.state.served_before is not None and own_steps(snapshot.job.steps)
+        if polls or (selected and not selected.enforced):
+            return False, {}
         troubles = [*selection.problems, *(each.fault for each in selection.policies if each.fault and not each.policy)]
         if (selected and selected.stale) or (policy is None and troubles):
             why = " ".join(troubles) or "Give --policies."
@@ -132,7 +136,7 @@ class Drain:
             )
         if policy is None and (snapshot.queue is None or snapshot.queue.open):
             raise JobguardError(f"No on_demand policy selects the job '{snapshot.job.name}'. Check --policies.")
-        if policy is None or policy.mode != "enforce":
+        if policy is None:
             return False, {}
         if snapshot.queue is None:
             raise JobguardError(f"The job '{snapshot.job.name}' has no queue yet. Run `jobguard attach` on it again.")

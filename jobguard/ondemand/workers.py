@@ -1,11 +1,11 @@
-"""Runs a drain in real time: a thread for each worker, while the caller's thread minds leases and timeouts."""
+"""Runs a drain in real time: a thread for each worker and one for the leases, while the caller's minds timeouts."""
 
 import threading
 import time
 from contextlib import ExitStack, closing
 from functools import cache
 
-from jobguard.model.errors import JobguardError, describe
+from jobguard.model.errors import describe
 from jobguard.ondemand.attempt import CLEAN_UP_SECONDS, Attempt
 from jobguard.ondemand.drain import Drain, Drained
 from jobguard.store.backend import Backend
@@ -13,7 +13,9 @@ from jobguard.store.queue import Queue, Result
 
 _TICK_SECONDS = 0.1
 _IDLE_SECONDS = 1.0
+_RETRY_SECONDS = 1.0
 _QUEUE_SECONDS = 60
+_LEASE_LOST = "Its lease ran out."
 
 
 class Workers:
@@ -24,62 +26,82 @@ class Workers:
         self._lock = threading.Lock()
         self._busy = len(self._lanes)
         self._over = threading.Event()
+        """No new request is to be taken."""
+        self._ended = threading.Event()
+        self._renewed = time.monotonic()
 
     def run(self) -> Drained:
         """Work until no worker finds a request that is due."""
-        threads = [threading.Thread(target=self._work, args=(method,), daemon=True) for method in self._lanes]
-        for thread in threads:
+        workers = [threading.Thread(target=self._work, args=(method,), daemon=True) for method in self._lanes]
+        keeper = threading.Thread(target=self._keep_leases, daemon=True)
+        for thread in (*workers, keeper):
             thread.start()
         try:
-            self._supervise(threads)
+            for thread in workers:
+                while thread.is_alive():
+                    thread.join(_TICK_SECONDS)
+                    self._abort_overdue()
         finally:
-            self._over.set()
-            for attempt in self._attempts.copy():
-                attempt.abort("The drain was stopped.")
-            deadline = time.monotonic() + CLEAN_UP_SECONDS
-            while self._attempts and time.monotonic() < deadline:
-                time.sleep(_TICK_SECONDS)
+            self._stop()
+        keeper.join()
         drained = self._drain.close()
         return drained._replace(faults=[*dict.fromkeys(self._faults), *drained.faults])
 
-    def _supervise(self, threads: list[threading.Thread]) -> None:
+    def _abort_overdue(self) -> None:
+        unrenewed = time.monotonic() - self._renewed
+        for attempt in self._attempts.copy():
+            attempt.abort_if_late()
+            # Work that outlives its lease could run beside its own retry.
+            if min(unrenewed, attempt.seconds_used()) > self._drain.lease_seconds:
+                attempt.abort(_LEASE_LOST)
+
+    def _stop(self) -> None:
+        """End whatever still runs, and give it time to clean up."""
+        self._over.set()
+        self._ended.set()
+        deadline = time.monotonic() + CLEAN_UP_SECONDS
+        while self._attempts and time.monotonic() < deadline:
+            for attempt in self._attempts.copy():
+                attempt.abort("The drain was stopped.")
+            time.sleep(_TICK_SECONDS)
+
+    def _keep_leases(self) -> None:
         lease = self._drain.lease_seconds
-        renewed = tried = time.monotonic()
-        for thread in threads:
-            while thread.is_alive():
-                thread.join(_TICK_SECONDS)
-                for attempt in self._attempts.copy():
-                    attempt.abort_if_late()
-                if time.monotonic() - tried < lease / 4:
-                    continue
-                tried = time.monotonic()
-                try:
-                    lost = self._drain.tend()
-                except JobguardError:
-                    # Work that outlives its lease could run beside its own retry.
-                    if time.monotonic() - renewed > lease:
-                        raise
-                    continue
-                renewed = tried
+        pause, tended = lease / 4, time.monotonic()
+        while not self._ended.wait(pause):
+            began = time.monotonic()
+            try:
+                lost = self._drain.renew()
+                self._renewed = began
                 for attempt in self._attempts.copy():
                     if attempt.lease in lost:
-                        attempt.abort("Its lease ran out.")
+                        attempt.abort(_LEASE_LOST)
+                self._drain.look_again()
+                pause, tended = lease / 4, began
+            except Exception as error:
+                pause = min(pause, _RETRY_SECONDS)
+                if began - tended > lease:
+                    self._fail(error)
+
+    def _fail(self, error: Exception) -> None:
+        self._faults.append(describe(error))
+        self._over.set()
 
     def _work(self, method: str) -> None:
+        patience = self._drain.lease_seconds
         try:
             with ExitStack() as stack:
                 queue = Queue(stack.enter_context(closing(self._backend.another(_QUEUE_SECONDS))))
                 server = cache(lambda: stack.enter_context(closing(self._backend.another(0))))
                 while True:
-                    lease = self._drain.take(queue, method)
+                    lease = self._drain.take(queue, method, patience=patience)
                     while lease:
                         result = self._attempt(Attempt(lease, self._drain.methods[method], server))
-                        lease = self._drain.take(queue, None if self._over.is_set() else method, result)
+                        lease = self._drain.take(queue, None if self._over.is_set() else method, result, patience)
                     if not self._idle():
                         return
         except Exception as error:
-            self._faults.append(describe(error))
-            self._over.set()
+            self._fail(error)
 
     def _attempt(self, attempt: Attempt) -> Result:
         self._attempts.add(attempt)

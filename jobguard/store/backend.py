@@ -1,15 +1,15 @@
 """What a store needs from a database: to call the procedures in `sql/` and Agent's own, by name."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from functools import partial
 from typing import Any, Literal, NamedTuple, Self
 
 Row = Any
 """A row whose columns are looked up by name."""
 Results = list[list[Row]]
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
+"""The number of the last file in `sql/migrations`."""
 
 
 class Call(NamedTuple):
@@ -23,9 +23,10 @@ class Access(NamedTuple):
     """One fact about who may do what, which is also one thing that can be granted."""
 
     kind: Literal[
-        "login", "sysadmin", "user", "role", "impersonate", "server_state",
-        "proxy", "cmdexec", "proxy_user", "submitter", "method",
+        "login", "sysadmin", "near_sysadmin", "unknown", "user", "role", "impersonate", "server_state",
+        "proxy", "disabled_proxy", "cmdexec", "proxy_user", "proxy_role", "submitter", "method",
     ]  # fmt: skip
+    """A `near_sysadmin` can make itself one. Of an `unknown` account the server cannot tell whether it is one."""
     holder: str
     target: str
 
@@ -36,10 +37,6 @@ class Backend(ABC):
     @abstractmethod
     def call(self, procedure: str, /, **arguments: Any) -> Results:
         """Call one procedure in one round trip, and return all of its result sets."""
-
-    def prepared(self, procedure: str, /, **fixed: Any) -> Callable[..., Results]:
-        """`call`, for a procedure that is called again and again with some of the same arguments."""
-        return partial(self.call, procedure, **fixed)
 
     @abstractmethod
     def run(self, calls: Sequence[Call]) -> None:
@@ -55,6 +52,10 @@ class Backend(ABC):
 
     @abstractmethod
     def grant(self, grants: Sequence[Access]) -> None: ...
+
+    @abstractmethod
+    def installed_version(self) -> int | None:
+        """The schema version that `install` last wrote; None if jobguard is not installed."""
 
     @abstractmethod
     def install(self, configure: Call) -> None:

@@ -18,8 +18,10 @@ from jobguard.store.backend import SCHEMA_VERSION, Results, Row, maybe_utc, read
 _schedule_columns = itemgetter(*Schedule._fields[3:13])
 
 
-def snapshots(results: Results) -> tuple[Server, list[Snapshot]]:
+def snapshots(results: Results, *, any_version: bool = False) -> tuple[Server, list[Snapshot]]:
     (head,), policy_rows, window_rows, jobs, owner_rows, *details = results
+    if not any_version:
+        _require_version(head)
     server = _server(head, policy_rows, window_rows)
     owners = {row["owner_sid"]: row for row in owner_rows}
     by_job: dict[str, Results] = defaultdict(lambda: [[] for _ in details])
@@ -29,12 +31,16 @@ def snapshots(results: Results) -> tuple[Server, list[Snapshot]]:
     return server, [_snapshot(server, row, owners, by_job[row["job_id"]]) for row in jobs]
 
 
-def _server(row: Row, policy_rows: list[Row], window_rows: list[Row]) -> Server:
-    if row["schema_version"] != SCHEMA_VERSION:
+def _require_version(row: Row) -> None:
+    version = row.get("installed_version", row["schema_version"])
+    if version != SCHEMA_VERSION:
         raise JobguardError(
-            f"The server has schema version {row['schema_version']}, and this jobguard needs {SCHEMA_VERSION}. "
-            "Run `jobguard install` from the newer jobguard, and `jobguard attach` so that the steps use it."
+            f"The server has schema version {version}, and this jobguard needs {SCHEMA_VERSION}. "
+            "Run `jobguard install` from the newer jobguard."
         )
+
+
+def _server(row: Row, policy_rows: list[Row], window_rows: list[Row]) -> Server:
     now = utc(row["utc"])
     return Server(
         now=now,
@@ -77,7 +83,7 @@ def _snapshot(server: Server, row: Row, owners: dict[object, Row], details: Resu
         category=row["category"] or "",
         enabled=bool(row["enabled"]),
         owner=owner["name"],
-        owner_is_sysadmin=bool(owner["sysadmin"]),
+        owner_is_sysadmin=None if owner["sysadmin"] is None else bool(owner["sysadmin"]),
         operator=row["operator"],
         email=Alert(row["notify_level_email"], row["notify_email_operator_id"]),
         page=Alert(row["notify_level_page"], row["notify_page_operator_id"]),

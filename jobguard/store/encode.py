@@ -11,12 +11,14 @@ from jobguard.model.state import PolicyCopy, State
 from jobguard.model.times import to_msdb
 from jobguard.store.backend import stamp
 
+_LONGEST_NOTICE = 4000
+
 
 def commit_arguments(decision: Decision) -> dict[str, Any]:
     return {
         "job_id": decision.job_id,
         "version": decision.version,
-        "token": int.from_bytes(os.urandom(7)),
+        "token": new_token(),
         "state": state_text(decision.state),
         "history_seen": decision.history_seen,
         "notify": decision.notify,
@@ -26,7 +28,14 @@ def commit_arguments(decision: Decision) -> dict[str, Any]:
         "claims": [vars(claim) for claim in decision.claims] or None,
         "notices": [_notice(each) | {"position": at} for at, each in enumerate(decision.notices)] or None,
         "changes": [_change(change) for change in decision.changes] or None,
+        "mended": [fitted(text, _LONGEST_NOTICE) for text in decision.mended] or None,
+        "served_before": decision.served_before and stamp(decision.served_before),
     }
+
+
+def new_token() -> int:
+    """Marks a call, so that the server knows it again if its reply was lost."""
+    return int.from_bytes(os.urandom(7))
 
 
 def state_text(state: State) -> str:
@@ -75,9 +84,8 @@ def _run(run: Run) -> dict[str, Any]:
 def _notice(notice: Notice) -> dict[str, Any]:
     return {
         "kind": notice.kind,
-        "body": fitted(notice.text, 4000),
+        "body": fitted(notice.text, _LONGEST_NOTICE),
         "recipient": notice.recipient,
-        "notifier": notice.notifier,
         "shared": notice.shared,
     }
 

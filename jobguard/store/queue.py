@@ -1,16 +1,23 @@
 """The `Queue`: on-demand requests, on either backend."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+import math
+import time
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
-from jobguard.model.errors import JobguardError
-from jobguard.store.backend import Backend, Results, maybe_utc, stamp, utc
-from jobguard.store.encode import fitted
+from jobguard.model.errors import JobguardError, UnreachableError
+from jobguard.store.backend import Backend, maybe_utc, stamp, utc
+from jobguard.store.encode import fitted, new_token
 
 LONGEST_PARAMETERS = 262_144
 LONGEST_OUTPUT = 4000
+DEEPEST_PARAMETERS = 128
+LARGEST_ID = 2**63 - 1
+UNREADABLE = "(unreadable)"
+"""The one parameter of a request whose JSON Python cannot read. Its value is that JSON."""
+_RETRY_SECONDS = 1.0
 
 
 class Lease(NamedTuple):
@@ -69,7 +76,6 @@ class Queue:
 
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
-        self._claims: dict[tuple[str, Terms | None], Callable[..., Results]] = {}
 
     def submit(self, method: str, parameters: Mapping[str, Any] | None = None, key: str | None = None) -> int:
         """Record a request and, outside a transaction, wake its job."""
@@ -85,27 +91,34 @@ class Queue:
         rows = self.backend.call("jobguard.sleep", job_id=job_id, report=True)[-1]
         return {row["method"]: row["requests"] for row in rows}
 
-    def next(self, job_id: str, terms: Terms | None, done: Result | None = None) -> tuple[bool, Lease | None]:
-        """Finish one request and claim another. Returns whether the result was in time, and the claim."""
-        call = self._claims.get((job_id, terms)) or self._prepare(job_id, terms)
-        if done is None:
-            results = call()
-        else:
-            output = done.output and fitted(done.output[::-1], LONGEST_OUTPUT)[::-1]
-            ending = {"succeeded": None if done.succeeded else False, "output": output}
-            results = call(done_id=done.lease.request_id, done_attempt=done.lease.attempt, **ending)
-        row = results[-1][0]
+    def next(
+        self, job_id: str, terms: Terms | None, done: Result | None = None, patience: float = 0
+    ) -> tuple[bool, Lease | None]:
+        """Finish one request and claim another. Returns whether the result was in time, and the claim.
+
+        It tries again for `patience` seconds while the server is away, or while a result is refused for any reason.
+        """
+        arguments: dict[str, Any] = {"job_id": job_id, "token": new_token()}
+        if terms:
+            arguments |= terms._asdict() | {"waived_pause": terms.waived_pause and stamp(terms.waived_pause)}
+        if done:
+            arguments |= {"done_id": done.lease.request_id, "done_attempt": done.lease.attempt}
+            arguments |= {"succeeded": done.succeeded, "output": done.output and _tail(done.output)}
+        deadline = None
+        while True:
+            try:
+                row = self.backend.call("jobguard.next_request", **arguments)[-1][0]
+                break
+            except JobguardError as error:
+                deadline = deadline or time.monotonic() + patience
+                if time.monotonic() >= deadline or not (done or isinstance(error, UnreachableError)):
+                    raise
+            time.sleep(_RETRY_SECONDS)
+            arguments["repeated"] = True
         if row["id"] is None or terms is None:
             return bool(row["accepted"]), None
         lease = Lease(row["id"], row["attempts"], terms.method, row["parameters"], row["retry_seconds"] is None)
         return bool(row["accepted"]), lease
-
-    def _prepare(self, job_id: str, terms: Terms | None) -> Callable[..., Results]:
-        fixed: dict[str, Any] = {}
-        if terms:
-            fixed = terms._asdict() | {"waived_pause": terms.waived_pause and stamp(terms.waived_pause)}
-        call = self._claims[job_id, terms] = self.backend.prepared("jobguard.next_request", job_id=job_id, **fixed)
-        return call
 
     def renew(self, job_id: str, held: Iterable[Lease], lease_seconds: int) -> tuple[list[Ended], list[Lease]]:
         """Renew leases and end the job's expired ones. Returns what it ended, and the leases that were lost."""
@@ -117,6 +130,8 @@ class Queue:
         return [Ended(row["id"], row["method"], row["status"], row["output"]) for row in ended], [*leases.values()]
 
     def retry(self, request_id: int) -> None:
+        if not 0 < request_id <= LARGEST_ID:
+            raise JobguardError(f"There is no request {request_id} that you may see.")
         self.backend.call("jobguard.retry", request_id=request_id)
 
     def requests(
@@ -129,6 +144,8 @@ class Queue:
         status: str | None = None,
     ) -> list[Request]:
         """The newest requests that fit, oldest first."""
+        if request_id is not None and not 0 < request_id <= LARGEST_ID:
+            return []
         rows = self.backend.call(
             "jobguard.read_requests", most=most, request_id=request_id, job_id=job_id, method=method, status=status
         )[0]
@@ -139,7 +156,7 @@ class Queue:
                 row["method"],
                 row["status"],
                 row["attempts"],
-                json.loads(row["parameters"]),
+                _shown_parameters(row["parameters"]),
                 row["request_key"],
                 row["submitted_by"],
                 utc(row["submitted_at"]),
@@ -151,6 +168,42 @@ class Queue:
         ]
 
 
+def read_parameters(text: str) -> dict[str, Any]:
+    """SQL Server takes JSON that Python does not: numbers of any size, nested to any depth."""
+    try:
+        parameters: dict[str, Any] = json.loads(text, parse_float=_finite)
+    except (ValueError, RecursionError):
+        raise JobguardError("Its parameters have a number that is too large, or are nested too deeply.") from None
+    if _depth(parameters) > DEEPEST_PARAMETERS:
+        raise JobguardError(f"Its parameters are nested more than {DEEPEST_PARAMETERS} deep.")
+    return parameters
+
+
+def _depth(value: object) -> int:
+    depth, level = 0, [value]
+    while nested := [each for each in level if isinstance(each, dict | list)]:
+        level = [item for each in nested for item in (each.values() if isinstance(each, dict) else each)]
+        depth += 1
+    return depth
+
+
+def _finite(text: str) -> float:
+    if math.isinf(number := float(text)):
+        raise ValueError(text)
+    return number
+
+
+def _shown_parameters(text: str) -> dict[str, Any]:
+    try:
+        return read_parameters(text)
+    except JobguardError:
+        return {UNREADABLE: text}
+
+
+def _tail(output: str) -> str:
+    return fitted(output[::-1], LONGEST_OUTPUT)[::-1]
+
+
 def _parameters_text(method: str, parameters: object) -> str:
     if not isinstance(parameters, Mapping):
         raise JobguardError(f"The parameters for '{method}' are not a JSON object.")
@@ -159,6 +212,8 @@ def _parameters_text(method: str, parameters: object) -> str:
         text.encode()
     except (TypeError, ValueError, RecursionError) as error:
         raise JobguardError(f"The parameters for '{method}' cannot be written as JSON: {error}.") from None
+    if _depth(dict(parameters)) > DEEPEST_PARAMETERS:
+        raise JobguardError(f"The parameters for '{method}' are nested more than {DEEPEST_PARAMETERS} deep.")
     if len(text) > LONGEST_PARAMETERS:
         raise JobguardError(f"The parameters for '{method}' are longer than {LONGEST_PARAMETERS:,} characters.")
     return text

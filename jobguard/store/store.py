@@ -40,11 +40,17 @@ class Store:
     def snapshot(self, name: str | None = None, *, job_id: str | None = None) -> Snapshot:
         return decode.snapshots(self.backend.call("jobguard.snapshot", job_id=job_id, job_name=name))[1][0]
 
-    def snapshots(self, *, every_job: bool = False, whole_history: bool = False) -> tuple[Server, list[Snapshot]]:
-        """The attached jobs, or every job, by name."""
+    def snapshots(
+        self, *, every_job: bool = False, whole_history: bool = False, any_version: bool = False
+    ) -> tuple[Server, list[Snapshot]]:
+        """The attached jobs, or every job, by name. `any_version` is for a server that is about to be upgraded."""
         results = self.backend.call("jobguard.snapshot", every_job=every_job, whole_history=whole_history)
-        server, found = decode.snapshots(results)
+        server, found = decode.snapshots(results, any_version=any_version)
         return server, sorted(found, key=lambda each: each.job.name.casefold())
+
+    def job_names(self, name: str) -> list[str]:
+        """The names of the jobs that are called so, in any letter case."""
+        return [row["name"] for row in self.backend.call("jobguard.read_job_names", name=name)[0]]
 
     def commit(self, decision: Decision) -> Receipt:
         *_, first, last = [[], *self.backend.call("jobguard.commit_decision", **encode.commit_arguments(decision))]
@@ -69,6 +75,11 @@ class Store:
 
     def is_primary(self, database: str) -> bool:
         return bool(self.backend.call("jobguard.replica_role", database=database)[0][0]["is_primary"])
+
+    def is_sysadmin(self, login: str) -> bool | None:
+        """None if the server cannot tell."""
+        answer = self.backend.call("jobguard.read_login", login=login)[0][0]["sysadmin"]
+        return None if answer is None else bool(answer)
 
     def access(self) -> list[Access]:
         rows = (row for rows in self.backend.call("jobguard.read_access") for row in rows)

@@ -10,12 +10,12 @@ BEGIN
     SET XACT_ABORT ON;
     DECLARE @op varchar(10), @setting varchar(20), @target int, @expect_a int, @expect_b int, @a int, @b int,
         @policy nvarchar(128), @kind nvarchar(40), @body nvarchar(4000), @recipient nvarchar(128),
-        @notifier nvarchar(128), @changed bit = 0, @is_news bit = 1, @start_step int, @extra nvarchar(max);
+        @changed bit = 0, @is_news bit = 1, @start_step int, @extra nvarchar(max);
     SELECT @op = op, @setting = setting, @target = target, @expect_a = expect_a, @expect_b = expect_b, @a = a, @b = b,
-        @policy = policy, @kind = kind, @body = body, @recipient = recipient, @notifier = notifier
+        @policy = policy, @kind = kind, @body = body, @recipient = recipient
     FROM OPENJSON(@change) WITH (
         op varchar(10), setting varchar(20), target int, expect_a int, expect_b int, a int, b int,
-        policy nvarchar(128), kind nvarchar(40), body nvarchar(4000), recipient nvarchar(128), notifier nvarchar(128)
+        policy nvarchar(128), kind nvarchar(40), body nvarchar(4000), recipient nvarchar(128)
     );
     IF @op = 'sleep' EXEC jobguard.sleep @job_id = @job_id;
     IF @op = 'wake' EXEC jobguard.wake @job_id = @job_id;
@@ -39,13 +39,14 @@ BEGIN
         SELECT @target = s.step_id, @extra = s.additional_parameters, @start_step = j.start_step_id
         FROM dbo.sysjobsteps AS s
         JOIN dbo.sysjobs AS j ON j.job_id = s.job_id
-        WHERE s.job_id = @job_id AND s.step_name = N'jobguard verdict' AND s.on_fail_action = @expect_a;
+        WHERE s.job_id = @job_id AND s.on_fail_action = @expect_a
+            AND s.step_name = CASE @setting WHEN 'on_error' THEN N'jobguard verdict' ELSE N'jobguard drain' END;
         IF @start_step IS NOT NULL
         BEGIN
             EXEC jobguard.as_owner @job_id, 'on_fail', @target, @a, @b, @extra;
             -- sp_update_jobstep does not tell Agent to reload the job, and sp_update_job does.
             EXEC jobguard.as_owner @job_id, 'start_step', 0, @start_step;
-            UPDATE jobguard.jobs SET error_action = @a WHERE job_id = @job_id;
+            IF @setting = 'on_error' UPDATE jobguard.jobs SET error_action = @a WHERE job_id = @job_id;
         END;
     END;
     ELSE IF @op = 'delete' AND NOT EXISTS (SELECT 1 FROM jobguard.running_jobs WHERE job_id = @job_id)
@@ -55,7 +56,7 @@ BEGIN
     END;
 
     IF @changed = 1 AND @is_news = 1 AND @kind IS NOT NULL
-        EXEC jobguard.add_notice @job_id, @kind, @body, @recipient, @notifier;
+        EXEC jobguard.add_notice @job_id, @kind, @body, @recipient;
     COMMIT;
 
     -- Agent hears of a deletion at once, and could not be told of a rollback.

@@ -7,11 +7,16 @@ AS
 BEGIN
     SET NOCOUNT ON;
     DECLARE @now datetime2(3) = (SELECT utc FROM jobguard.clock), @job nvarchar(max), @steps nvarchar(max),
-        @schedules nvarchar(max), @alerts nvarchar(max);
-    IF EXISTS (SELECT 1 FROM jobguard.open_requests WHERE job_id = @job_id)
+        @schedules nvarchar(max), @alerts nvarchar(max), @owner nvarchar(128), @owner_is_sysadmin int;
+    -- No request changes under this lock, and one whose submitter has yet to commit counts too.
+    EXEC jobguard.lock_job @job_id, 'queue';
+    IF EXISTS (SELECT 1 FROM jobguard.requests WITH (READUNCOMMITTED) WHERE job_id = @job_id AND finished_at IS NULL)
         EXEC jobguard.refuse N'The job has open requests, so it is not deleted.';
     IF EXISTS (SELECT 1 FROM dbo.sysmaintplan_subplans WHERE job_id = @job_id)
         EXEC jobguard.refuse N'The job belongs to a maintenance plan, so it is not deleted.';
+    SELECT @owner = SUSER_SNAME(owner_sid) FROM dbo.sysjobs WHERE job_id = @job_id;
+    EXEC jobguard.is_sysadmin @owner, @owner_is_sysadmin OUTPUT;
+    EXEC jobguard.forget_lost_alerts @job_id;
     EXEC jobguard.restore_settings @job_id, 'email';
     EXEC jobguard.restore_settings @job_id, 'page';
     EXEC jobguard.restore_settings @job_id, 'schedule_start';
@@ -58,8 +63,7 @@ BEGIN
     ) THEN 0 ELSE 1 END;
     DELETE jobguard.archives WHERE job_id = @job_id;
     INSERT jobguard.archives (job_id, job_name, archived_at, owner_sid, owner_was_sysadmin, job, steps, schedules, alerts)
-    SELECT job_id, name, @now, owner_sid, ISNULL(IS_SRVROLEMEMBER(N'sysadmin', SUSER_SNAME(owner_sid)), 0),
-        @job, @steps, @schedules, @alerts
+    SELECT job_id, name, @now, owner_sid, ISNULL(@owner_is_sysadmin, 0), @job, @steps, @schedules, @alerts
     FROM dbo.sysjobs
     WHERE job_id = @job_id;
 END;

@@ -12,12 +12,13 @@ CREATE PROCEDURE jobguard.attach
     @on_error varchar(4) = 'run',
     @on_error_by_hand bit = 0,
     @schedule_name nvarchar(128) = NULL,
-    @methods nvarchar(max) = N'[]'
+    @methods nvarchar(max) = N'[]',
+    @drain_optional bit = 0
 AS
 BEGIN
     SET NOCOUNT ON;
     SET XACT_ABORT ON;
-    DECLARE @job_id uniqueidentifier, @start_step int, @work int, @action int, @target int, @code int = 0,
+    DECLARE @job_id uniqueidentifier, @start_step int, @action int = CASE @on_error WHEN 'run' THEN 4 ELSE 2 END,
         @schedule_id int, @old_schedule_id int, @method nvarchar(128), @other nvarchar(128);
     EXEC jobguard.require_sysadmin N'Attaching a job';
     EXEC jobguard.find_job @job_id OUTPUT, @job_name OUTPUT;
@@ -40,30 +41,10 @@ BEGIN
     SELECT @old_schedule_id = schedule_id FROM jobguard.jobs WHERE job_id = @job_id;
     IF @old_schedule_id <> ISNULL(@schedule_id, 0) EXEC jobguard.switch_queue @job_id, 1;
 
-    -- Each step goes in at 1, and Agent renumbers the routes of those already there.
     EXEC jobguard.remove_steps @job_id, @start_step OUTPUT;
-    SET @work = @start_step;
-    IF @drain_command IS NOT NULL
-    BEGIN
-        SELECT @action = CASE WHEN COUNT(*) = 0 THEN 1 ELSE 4 END, @target = CASE WHEN COUNT(*) = 0 THEN 0 ELSE @work + 1 END
-        FROM dbo.sysjobsteps WHERE job_id = @job_id;
-        EXEC @code = dbo.sp_add_jobstep @job_id = @job_id, @step_id = 1, @step_name = N'jobguard drain',
-            @subsystem = N'CmdExec', @command = @drain_command, @proxy_name = @proxy_name,
-            @on_success_action = @action, @on_success_step_id = @target;
-        SET @work = 1;
-    END;
-    SELECT @action = CASE @on_error WHEN 'run' THEN 4 ELSE 2 END, @target = CASE @on_error WHEN 'run' THEN @work + 1 ELSE 0 END;
-    SET @work = @work + 2;
-    IF @check_command IS NOT NULL AND @code = 0
-        EXEC @code = dbo.sp_add_jobstep @job_id = @job_id, @step_id = 1, @step_name = N'jobguard verdict',
-            @subsystem = N'TSQL', @database_name = N'msdb', @command = @verdict_command,
-            @on_success_action = 1, @on_fail_action = @action, @on_fail_step_id = @target;
-    IF @check_command IS NOT NULL AND @code = 0
-        EXEC @code = dbo.sp_add_jobstep @job_id = @job_id, @step_id = 1, @step_name = N'jobguard check',
-            @subsystem = N'CmdExec', @command = @check_command, @proxy_name = @proxy_name,
-            @on_success_action = 4, @on_success_step_id = @work, @on_fail_action = 3;
-    IF @code <> 0 EXEC jobguard.refuse N'Agent refused a step for the job ''{1}''.', @job_name;
-    IF @check_command IS NOT NULL EXEC jobguard.as_owner @job_id, 'start_step', 0, 1;
+    IF @check_command IS NOT NULL
+        EXEC jobguard.add_steps @job_id, @start_step, @check_command, @verdict_command, @drain_command, @proxy_name,
+            @action, @drain_optional;
 
     IF NOT EXISTS (SELECT 1 FROM jobguard.jobs WHERE job_id = @job_id)
         INSERT jobguard.jobs (job_id, version, header, start_step, policies, state, history_seen, run_once)

@@ -5,7 +5,9 @@ CREATE PROCEDURE jobguard.call_agent
     @target int,
     @a int,
     @b int,
-    @text nvarchar(max)
+    @text nvarchar(max),
+    @fail_action int,
+    @fail_step int
 AS
 BEGIN
     SET NOCOUNT ON;
@@ -24,9 +26,10 @@ BEGIN
         EXEC @code = msdb.dbo.sp_update_schedule @schedule_id = @target, @active_start_date = @a, @active_start_time = @b;
     ELSE IF @setting = 'schedule_enabled'
         EXEC @code = msdb.dbo.sp_update_schedule @schedule_id = @target, @enabled = @a;
-    ELSE IF @setting = 'on_success'
+    ELSE IF @setting = 'routes'
         EXEC @code = msdb.dbo.sp_update_jobstep @job_id = @job_id, @step_id = @target,
-            @on_success_action = @a, @on_success_step_id = @b, @additional_parameters = @text;
+            @on_success_action = @a, @on_success_step_id = @b, @on_fail_action = @fail_action,
+            @on_fail_step_id = @fail_step, @additional_parameters = @text;
     ELSE IF @setting = 'on_fail'
         EXEC @code = msdb.dbo.sp_update_jobstep @job_id = @job_id, @step_id = @target,
             @on_fail_action = @a, @on_fail_step_id = @b, @additional_parameters = @text;

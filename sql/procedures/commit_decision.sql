@@ -12,7 +12,9 @@ CREATE PROCEDURE jobguard.commit_decision
     @finished nvarchar(max) = NULL,
     @claims nvarchar(max) = NULL,
     @notices nvarchar(max) = NULL,
-    @changes nvarchar(max) = NULL
+    @changes nvarchar(max) = NULL,
+    @mended nvarchar(max) = NULL,
+    @served_before datetime2(3) = NULL
 AS
 BEGIN
     SET NOCOUNT ON;
@@ -20,7 +22,7 @@ BEGIN
     SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
     DECLARE @item nvarchar(max), @position int = -1, @found int, @on_demand bit, @errors nvarchar(2000),
         @old_errors nvarchar(2000), @kind nvarchar(40), @body nvarchar(4000), @recipient nvarchar(128),
-        @notifier nvarchar(128), @shared bit, @verdict varchar(5) = JSON_VALUE(@start, '$.verdict');
+        @shared bit, @deadlocks int = 0, @verdict varchar(5) = JSON_VALUE(@start, '$.verdict');
     EXEC jobguard.find_job @job_id;
 
     BEGIN TRANSACTION;
@@ -34,24 +36,25 @@ BEGIN
         UPDATE jobguard.jobs
         SET version = @version + 1, state = @state, history_seen = @history_seen, notify = @notify,
             policies = ISNULL(@policies, policies),
+            start_asked_at = CASE WHEN @start IS NULL THEN start_asked_at END,
             run_once = CASE WHEN @verdict IN ('run', 'skip') THEN 0 ELSE run_once END,
             incident_since = CASE WHEN @verdict IN ('run', 'skip') THEN NULL ELSE incident_since END
         WHERE job_id = @job_id;
         IF @finished IS NOT NULL EXEC jobguard.record_runs @job_id, @finished, @on_demand;
-        IF @start IS NOT NULL EXEC jobguard.record_start @job_id, @token, @start, @claims;
+        IF @served_before IS NOT NULL EXEC jobguard.close_served @job_id, @served_before, @notify;
+        IF @mended IS NOT NULL
+            UPDATE jobguard.notices SET lasting = 0 WHERE lasting = 1 AND body IN (SELECT value FROM OPENJSON(@mended));
         WHILE @notices IS NOT NULL
         BEGIN
-            SELECT TOP (1) @position = position, @kind = kind, @body = body, @recipient = recipient,
-                @notifier = notifier, @shared = shared
-            FROM OPENJSON(@notices) WITH (
-                position int, kind nvarchar(40), body nvarchar(4000), recipient nvarchar(128),
-                notifier nvarchar(128), shared bit
-            )
+            SELECT TOP (1) @position = position, @kind = kind, @body = body, @recipient = recipient, @shared = shared
+            FROM OPENJSON(@notices)
+                WITH (position int, kind nvarchar(40), body nvarchar(4000), recipient nvarchar(128), shared bit)
             WHERE position > @position
             ORDER BY position;
             IF @@ROWCOUNT = 0 BREAK;
-            EXEC jobguard.add_notice @job_id, @kind, @body, @recipient, @notifier, @shared;
+            EXEC jobguard.add_notice @job_id, @kind, @body, @recipient, @shared;
         END;
+        IF @start IS NOT NULL EXEC jobguard.record_start @job_id, @token, @start, @claims;
     END;
     ELSE IF NOT EXISTS (SELECT 1 FROM jobguard.runs WHERE job_id = @job_id AND result IS NULL AND token = @token)
     BEGIN
@@ -71,7 +74,10 @@ BEGIN
             EXEC jobguard.apply_change @job_id, @version, @item;
         END TRY
         BEGIN CATCH
-            SET @errors = LEFT(CONCAT(@errors + N' ', ERROR_MESSAGE()), 2000);
+            IF ERROR_NUMBER() IN (1205, 51205) AND @deadlocks < 3
+                SELECT @deadlocks = @deadlocks + 1, @position = @position - 1;
+            ELSE
+                SET @errors = LEFT(CONCAT(@errors + N' ', ERROR_MESSAGE()), 2000);
             IF @@TRANCOUNT > 0 ROLLBACK;
         END CATCH;
     END;

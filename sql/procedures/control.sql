@@ -9,7 +9,13 @@ CREATE PROCEDURE jobguard.control
 AS
 BEGIN
     SET NOCOUNT ON;
-    DECLARE @job_id uniqueidentifier, @name nvarchar(128), @errors nvarchar(2000), @like nvarchar(400);
+    -- A table with a filtered index cannot be written under any other options, and these are the caller's until now.
+    SET ANSI_WARNINGS ON;
+    SET ANSI_PADDING ON;
+    SET CONCAT_NULL_YIELDS_NULL ON;
+    SET NUMERIC_ROUNDABORT OFF;
+    DECLARE @job_id uniqueidentifier, @name nvarchar(128), @errors nvarchar(2000), @like nvarchar(400),
+        @alone bit = CASE WHEN @@TRANCOUNT = 0 THEN 1 ELSE 0 END, @deadlocks int = 0;
     DECLARE @selected TABLE (job_id uniqueidentifier, name nvarchar(128));
     IF @job_name IS NULL AND @category IS NULL
         EXEC jobguard.refuse N'Give @job_name, which may have * and ? as wildcards, or @category.';
@@ -35,7 +41,7 @@ BEGIN
     END;
     SET @name = ISNULL(@job_name, @category);
     IF NOT EXISTS (SELECT 1 FROM @selected)
-        EXEC jobguard.refuse N'No attached job that you may act for matches ''{1}''.', @name;
+        EXEC jobguard.refuse N'No attached job that you may act for matches ''{1}''. The wildcards are * and ?.', @name;
 
     WHILE 1 = 1
     BEGIN
@@ -47,8 +53,16 @@ BEGIN
             PRINT CONCAT(@action, N': ', @name);
         END TRY
         BEGIN CATCH
-            SET @errors = LEFT(CONCAT(@errors + N' ', @name, N': ', ERROR_MESSAGE()), 2000);
             IF @@TRANCOUNT > 0 ROLLBACK;
+            IF ERROR_NUMBER() NOT IN (1205, 51205)
+                SET @errors = LEFT(CONCAT(@errors + N' ', @name, N': ', ERROR_MESSAGE()), 2000);
+            ELSE IF @alone = 0 OR @deadlocks = 3
+                THROW;
+            ELSE
+            BEGIN
+                SET @deadlocks = @deadlocks + 1;
+                INSERT @selected (job_id, name) VALUES (@job_id, @name);
+            END;
         END CATCH;
     END;
     IF @errors IS NOT NULL EXEC jobguard.refuse N'{1}', @errors;

@@ -26,11 +26,14 @@ BEGIN
     IF @action = 'detach'
     BEGIN
         EXEC jobguard.remove_steps @job_id, @start_step OUTPUT;
+        EXEC jobguard.forget_lost_alerts @job_id;
         EXEC jobguard.restore_settings @job_id;
         EXEC jobguard.switch_queue @job_id, 1;
+        UPDATE jobguard.notices SET lasting = 0 WHERE lasting = 1 AND job_id = @job_id;
         DELETE jobguard.methods WHERE job_id = @job_id;
         DELETE jobguard.jobs WHERE job_id = @job_id;
     END;
     EXEC jobguard.log_action @job_id, @action, @reason, @until;
     COMMIT;
+    IF @action = 'detach' AND @@TRANCOUNT = 0 EXEC jobguard.deliver @job_id;
 END;

@@ -1,5 +1,6 @@
 -- Finishes one request and claims the oldest due one of a method; either half may be left out.
 -- It returns whether the result was accepted (one that comes after its lease is not), and the claim.
+-- A caller that lost the reply calls again with the same @token and @repeated, and gets the same answer.
 CREATE PROCEDURE jobguard.next_request
     @job_id uniqueidentifier,
     @method nvarchar(128) = NULL,
@@ -10,15 +11,30 @@ CREATE PROCEDURE jobguard.next_request
     @done_id bigint = NULL,
     @done_attempt int = NULL,
     @succeeded bit = 1,
-    @output nvarchar(4000) = NULL
+    @output nvarchar(4000) = NULL,
+    @token bigint = NULL,
+    @repeated bit = 0
 AS
 BEGIN
     SET NOCOUNT ON;
     SET XACT_ABORT ON;
-    DECLARE @now datetime2(3), @id bigint, @accepted int = 0;
+    DECLARE @now datetime2(3), @id bigint, @accepted int = 0, @claimed bigint;
     BEGIN TRANSACTION;
-    EXEC jobguard.lock_job @job_id, 'queue', 'Shared';
-    WHILE 1 = 1
+    IF @repeated = 0
+        EXEC jobguard.lock_job @job_id, 'queue', 'Shared';
+    ELSE
+    BEGIN
+        -- The whole lock, because the first call may still be under way.
+        EXEC jobguard.find_job @job_id;
+        EXEC jobguard.lock_job @job_id, 'queue';
+        IF EXISTS (SELECT 1 FROM jobguard.requests WHERE id = @done_id AND job_id = @job_id AND token = @token)
+            SELECT @accepted = 1, @done_id = NULL;
+        SELECT @claimed = id FROM jobguard.requests WITH (READPAST, ROWLOCK, READCOMMITTED)
+        WHERE job_id = @job_id AND finished_at IS NULL AND status = 'running' AND token = @token;
+        UPDATE jobguard.requests SET lease_until = (SELECT DATEADD(second, @lease_seconds, utc) FROM jobguard.clock)
+        WHERE id = @claimed;
+    END;
+    WHILE @claimed IS NULL
     BEGIN
         -- Ordering by id alone would tempt the optimizer to walk the clustered index, past every finished request.
         SELECT @now = c.utc, @id = (
@@ -40,7 +56,7 @@ BEGIN
             UPDATE jobguard.requests
             SET status = CASE WHEN @succeeded = 1 THEN 'done' WHEN retry_seconds IS NULL THEN 'failed' ELSE 'pending' END,
                 finished_at = CASE WHEN @succeeded = 1 OR retry_seconds IS NULL THEN @now END,
-                not_before = DATEADD(second, retry_seconds, @now), lease_until = NULL, output = @output
+                not_before = DATEADD(second, retry_seconds, @now), lease_until = NULL, output = @output, token = @token
             WHERE id = @done_id AND job_id = @job_id AND status = 'running' AND attempts = @done_attempt
                 AND lease_until >= @now;
             SELECT @accepted = @@ROWCOUNT, @done_id = NULL;
@@ -49,15 +65,15 @@ BEGIN
         END;
         IF @id IS NULL BREAK;
         UPDATE jobguard.requests
-        SET status = 'running', attempts = attempts + 1, started_at = @now,
+        SET status = 'running', attempts = attempts + 1, started_at = @now, token = @token,
             lease_until = DATEADD(second, @lease_seconds, @now),
             retry_seconds = CASE WHEN attempts + 1 - forgiven < @max_attempts THEN @retry_seconds END
         WHERE id = @id AND status = 'pending' AND (not_before IS NULL OR not_before <= @now);
-        IF @@ROWCOUNT = 1 BREAK;
+        IF @@ROWCOUNT = 1 SET @claimed = @id;
     END;
     COMMIT;
-    IF @id IS NULL
-        SELECT @accepted AS accepted, @id AS id;
+    IF @claimed IS NULL
+        SELECT @accepted AS accepted, @claimed AS id;
     ELSE
-        SELECT @accepted AS accepted, id, attempts, retry_seconds, parameters FROM jobguard.requests WHERE id = @id;
+        SELECT @accepted AS accepted, id, attempts, retry_seconds, parameters FROM jobguard.requests WHERE id = @claimed;
 END;

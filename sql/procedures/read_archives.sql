@@ -5,7 +5,6 @@ BEGIN
     SET NOCOUNT ON;
     EXEC jobguard.require_sysadmin N'Restoring a job';
     SELECT a.job_name, a.archived_at, SUSER_SNAME(a.owner_sid) AS owner, a.owner_was_sysadmin,
-        IS_SRVROLEMEMBER(N'sysadmin', SUSER_SNAME(a.owner_sid)) AS owner_is_sysadmin,
         a.job, a.steps, a.schedules, a.alerts
     FROM jobguard.archives AS a
     WHERE NOT EXISTS (SELECT 1 FROM dbo.sysjobs AS j WHERE j.job_id = a.job_id)

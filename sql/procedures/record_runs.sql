@@ -25,7 +25,12 @@ BEGIN
 
         UPDATE jobguard.runs SET ended_at = @ended, result = @result, alerted = @alerted
         WHERE id = @run_id AND job_id = @job_id;
-        IF @on_demand = 1
+        -- A run that ended in the header has made no attempt at anything.
+        IF @on_demand = 1 AND @result = 'guard_error'
+            UPDATE jobguard.requests WITH (READPAST, ROWLOCK)
+            SET status = 'pending', forgiven = forgiven + 1, run_id = NULL
+            WHERE job_id = @job_id AND finished_at IS NULL AND status = 'running' AND run_id = @run_id;
+        ELSE IF @on_demand = 1
             UPDATE jobguard.requests WITH (READPAST, ROWLOCK)
             SET status = CASE WHEN @result = 'succeeded' THEN 'done' WHEN retry_seconds IS NULL THEN 'failed' ELSE 'pending' END,
                 finished_at = CASE WHEN @result = 'succeeded' OR retry_seconds IS NULL THEN @ended END,

@@ -7,15 +7,18 @@ CREATE PROCEDURE jobguard.record_start
 AS
 BEGIN
     SET NOCOUNT ON;
-    DECLARE @run_id bigint, @now datetime2(3);
-    INSERT jobguard.runs (job_id, token, started_at, run_date, run_time, verdict, worked, policy, reason, skip_until, observed)
+    DECLARE @run_id bigint, @now datetime2(3), @running_since datetime;
+    IF @claims IS NOT NULL
+        SELECT @running_since = start_execution_date FROM jobguard.running_jobs WHERE job_id = @job_id;
+    INSERT jobguard.runs (job_id, token, started_at, run_date, run_time, verdict, worked, policy, reason, skip_until, observed,
+        running_since)
     SELECT @job_id, @token, started, run_date, run_time, verdict, CASE verdict WHEN 'run' THEN 1 WHEN 'error' THEN 0 END,
-        policy, reason, skip_until, observed
+        policy, reason, skip_until, observed, @running_since
     FROM OPENJSON(@start) WITH (
         started datetime2(3), run_date int, run_time int, verdict varchar(5), policy nvarchar(128),
         reason nvarchar(2000), skip_until datetime2(3), observed nvarchar(2000)
     );
-    IF @claims IS NULL RETURN;
+    IF @running_since IS NULL RETURN;
 
     SET @run_id = SCOPE_IDENTITY();
     SET @now = (SELECT utc FROM jobguard.clock);

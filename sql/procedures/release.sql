@@ -5,8 +5,9 @@ CREATE PROCEDURE jobguard.release
 AS
 BEGIN
     SET NOCOUNT ON;
-    DECLARE @held nvarchar(200) = STUFF(CONCAT(
-        CASE WHEN EXISTS (SELECT 1 FROM jobguard.open_requests) THEN N', open requests' END,
+    DECLARE @code int = 0, @held nvarchar(200) = STUFF(CONCAT(
+        -- The table's lock waits for a request that is being submitted or claimed, which a row's would pass over.
+        CASE WHEN EXISTS (SELECT 1 FROM jobguard.requests WITH (TABLOCK) WHERE finished_at IS NULL) THEN N', open requests' END,
         CASE WHEN EXISTS (SELECT 1 FROM jobguard.archives) THEN N', archives of deleted jobs' END,
         CASE WHEN EXISTS (SELECT 1 FROM jobguard.policies) THEN N', policy rows' END
     ), 1, 2, N'');
@@ -16,5 +17,6 @@ BEGIN
     IF EXISTS (SELECT 1 FROM jobguard.jobs AS g JOIN dbo.sysjobs AS j ON j.job_id = g.job_id)
         EXEC jobguard.detach @job_name = N'*', @reason = N'uninstall';
     IF EXISTS (SELECT 1 FROM dbo.sysjobs WHERE name = N'jobguard sweep')
-        EXEC dbo.sp_delete_job @job_name = N'jobguard sweep';
+        EXEC @code = dbo.sp_delete_job @job_name = N'jobguard sweep';
+    IF ISNULL(@code, 1) <> 0 EXEC jobguard.refuse N'Agent refused to delete the job ''jobguard sweep''.';
 END;

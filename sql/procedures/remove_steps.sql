@@ -6,10 +6,9 @@ CREATE PROCEDURE jobguard.remove_steps
 AS
 BEGIN
     SET NOCOUNT ON;
-    DECLARE @name nvarchar(128), @recorded int, @step int, @hops int = 0, @ours int, @route varchar(20),
-        @action int, @target int, @extra nvarchar(max);
+    DECLARE @name nvarchar(128), @recorded int, @step int, @hops int = 0, @ours int, @json nvarchar(max);
     DECLARE @steps TABLE (step_id int, ours bit, leads_to int);
-    DECLARE @routes TABLE (step_id int, route varchar(20), action int, target int);
+    DECLARE @routes TABLE (step_id int, success_action int, success_step int, fail_action int, fail_step int);
     SELECT @name = name, @start_step = start_step_id FROM dbo.sysjobs WHERE job_id = @job_id;
     IF EXISTS (SELECT 1 FROM jobguard.running_jobs WHERE job_id = @job_id)
         EXEC jobguard.refuse N'The job ''{1}'' is running. Wait until it ends.', @name;
@@ -39,18 +38,18 @@ BEGIN
     IF @start_step < 1 SET @start_step = 1;
 
     -- sp_delete_jobstep destroys each jump to the step after the deleted one, so save every route first.
-    INSERT @routes (step_id, route, action, target)
-    SELECT r.step_id - (SELECT COUNT(*) FROM @steps AS o WHERE o.ours = 1 AND o.step_id < r.step_id), r.route, r.action,
-        r.target - (SELECT COUNT(*) FROM @steps AS o WHERE o.ours = 1 AND o.step_id < r.target)
-    FROM (
-        SELECT step_id, 'on_success' AS route, on_success_action AS action, on_success_step_id AS target
-        FROM dbo.sysjobsteps WHERE job_id = @job_id
-        UNION ALL
-        SELECT step_id, 'on_fail', on_fail_action, on_fail_step_id FROM dbo.sysjobsteps WHERE job_id = @job_id
-    ) AS r
-    WHERE r.step_id IN (SELECT step_id FROM @steps WHERE ours = 0);
-    UPDATE @routes SET action = CASE route WHEN 'on_success' THEN 1 ELSE 2 END, target = 0
-    WHERE action = 4 AND target = step_id;
+    INSERT @routes (step_id, success_action, success_step, fail_action, fail_step)
+    SELECT s.step_id - (SELECT COUNT(*) FROM @steps AS o WHERE o.ours = 1 AND o.step_id < s.step_id),
+        s.on_success_action,
+        s.on_success_step_id - (SELECT COUNT(*) FROM @steps AS o WHERE o.ours = 1 AND o.step_id < s.on_success_step_id),
+        s.on_fail_action,
+        s.on_fail_step_id - (SELECT COUNT(*) FROM @steps AS o WHERE o.ours = 1 AND o.step_id < s.on_fail_step_id)
+    FROM dbo.sysjobsteps AS s
+    WHERE s.job_id = @job_id AND s.step_id IN (SELECT step_id FROM @steps WHERE ours = 0);
+    -- A jump to one of ours lands on the step after it, which can be the step that jumps.
+    UPDATE @routes SET success_action = 1, success_step = 0 WHERE success_action = 4 AND success_step = step_id;
+    UPDATE @routes SET fail_action = 2, fail_step = 0 WHERE fail_action = 4 AND fail_step = step_id;
+    SET @json = (SELECT step_id, success_action, success_step, fail_action, fail_step FROM @routes FOR JSON PATH);
 
     SET @step = (SELECT MAX(step_id) FROM @steps WHERE ours = 1);
     WHILE @step IS NOT NULL
@@ -59,18 +58,7 @@ BEGIN
         SET @step = (SELECT MAX(step_id) FROM @steps WHERE ours = 1 AND step_id < @step);
     END;
 
-    WHILE 1 = 1
-    BEGIN
-        SELECT TOP (1) @step = r.step_id, @route = r.route, @action = r.action, @target = r.target,
-            @extra = s.additional_parameters
-        FROM @routes AS r
-        JOIN dbo.sysjobsteps AS s ON s.job_id = @job_id AND s.step_id = r.step_id
-        WHERE r.action <> CASE r.route WHEN 'on_success' THEN s.on_success_action ELSE s.on_fail_action END
-            OR r.target <> CASE r.route WHEN 'on_success' THEN s.on_success_step_id ELSE s.on_fail_step_id END;
-        IF @@ROWCOUNT = 0 BREAK;
-        EXEC jobguard.as_owner @job_id, @route, @step, @action, @target, @extra;
-        DELETE @routes WHERE step_id = @step AND route = @route;
-    END;
+    IF @json IS NOT NULL EXEC jobguard.write_routes @job_id, @json;
     IF EXISTS (SELECT 1 FROM @steps WHERE ours = 0)
         EXEC jobguard.as_owner @job_id, 'start_step', 0, @start_step;
 END;

@@ -1,9 +1,14 @@
--- Gives a failed request its attempts afresh, and wakes its job.
+-- Gives a failed request its attempts afresh, and wakes its job. One that was closed as served can be run too.
 CREATE PROCEDURE jobguard.retry
     @request_id bigint
 AS
 BEGIN
     SET NOCOUNT ON;
+    -- A table with a filtered index cannot be written under any other options, and these are the caller's until now.
+    SET ANSI_WARNINGS ON;
+    SET ANSI_PADDING ON;
+    SET CONCAT_NULL_YIELDS_NULL ON;
+    SET NUMERIC_ROUNDABORT OFF;
     SET XACT_ABORT ON;
     DECLARE @job_id uniqueidentifier, @method nvarchar(max), @status varchar(7), @may_act bit,
         @shown nvarchar(20) = CAST(@request_id AS nvarchar(20));
@@ -16,7 +21,7 @@ BEGIN
     EXEC jobguard.lock_job @job_id, 'queue', 'Shared';
     UPDATE jobguard.requests
     SET job_id = @job_id, method = @method, status = 'pending', forgiven = attempts, not_before = NULL, finished_at = NULL
-    WHERE id = @request_id AND status = 'failed';
+    WHERE id = @request_id AND (status = 'failed' OR (status = 'done' AND attempts = 0));
     IF @@ROWCOUNT = 0
         EXEC jobguard.refuse N'Request {1} is {2}, and only a failed one can be retried.', @shown, @status;
     EXEC jobguard.switch_queue @job_id, 1;

@@ -14,7 +14,7 @@ BEGIN
     EXEC jobguard.lock_job @job_id, 'queue';
     IF EXISTS (SELECT 1 FROM jobguard.open_requests WHERE job_id = @job_id) SET @on = 1;
     EXEC jobguard.switch_queue @job_id, @on;
-    COMMIT;
     IF @report = 1
         SELECT method, COUNT(*) AS requests FROM jobguard.open_requests WHERE job_id = @job_id GROUP BY method;
+    COMMIT;
 END;

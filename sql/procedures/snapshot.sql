@@ -19,7 +19,9 @@ BEGIN
         @now datetime2(3) = (SELECT utc FROM jobguard.clock),
         @most_outcomes int = CASE WHEN @whole_history = 1 THEN 1000000 ELSE 1000 END;
 
-    SELECT c.utc, c.offset_minutes, s.schema_version, s.timezone, s.operator, s.swept_at,
+    -- schema_version is the oldest that these procedures still serve, so a check under way at an upgrade ends well.
+    SELECT c.utc, c.offset_minutes, 1 AS schema_version, s.schema_version AS installed_version, s.timezone,
+        s.operator, s.swept_at,
         CAST(@@SERVERNAME AS nvarchar(128)) AS name, SUSER_SNAME() AS login_name,
         IS_SRVROLEMEMBER(N'sysadmin') AS sysadmin,
         CASE WHEN @@VERSION LIKE N'% on Linux%' THEN 0 ELSE 1 END AS has_cmdexec
@@ -48,14 +50,7 @@ BEGIN
     LEFT JOIN dbo.sysjobservers AS l ON l.job_id = j.job_id AND l.server_id = 0
     WHERE j.job_id BETWEEN @low AND @high AND (@every_job = 1 OR g.job_id IS NOT NULL);
 
-    -- Looking up a Windows login can ask a domain controller, so each owner is looked up once.
-    SELECT owner_sid, SUSER_SNAME(owner_sid) AS name, IS_SRVROLEMEMBER(N'sysadmin', SUSER_SNAME(owner_sid)) AS sysadmin
-    FROM (
-        SELECT DISTINCT j.owner_sid
-        FROM dbo.sysjobs AS j
-        JOIN jobguard.visible_jobs AS v ON v.job_id = j.job_id
-        WHERE j.job_id BETWEEN @low AND @high
-    ) AS owners;
+    EXEC jobguard.read_owners @low, @high;
 
     SELECT s.job_id, s.step_id, s.step_name, s.subsystem, s.on_success_action, s.on_success_step_id,
         s.on_fail_action, s.on_fail_step_id, x.name AS proxy,
@@ -81,6 +76,7 @@ BEGIN
     JOIN jobguard.visible_jobs AS v ON v.job_id = o.job_id
     WHERE o.job_id BETWEEN @low AND @high;
 
+    -- The id of the last outcome that was read counts only while it is still that outcome's. Ids can be reset.
     SELECT v.job_id, h.instance_id, h.run_date, h.run_time, h.run_status, h.run_duration, h.alerted,
         (
             SELECT TOP (1) CASE WHEN p.step_id > 0 THEN p.step_name END
@@ -90,12 +86,18 @@ BEGIN
         ) AS last_step
     FROM jobguard.visible_jobs AS v
     LEFT JOIN jobguard.jobs AS g ON g.job_id = v.job_id
+    OUTER APPLY (
+        SELECT TOP (1) instance_id
+        FROM dbo.sysjobhistory
+        WHERE @whole_history = 0 AND job_id = v.job_id AND instance_id = g.history_seen AND step_id = 0
+            AND CAST(run_date AS nvarchar(12)) = JSON_VALUE(g.state, '$.read_last[0]')
+            AND CAST(run_time AS nvarchar(12)) = JSON_VALUE(g.state, '$.read_last[1]')
+    ) AS seen
     CROSS APPLY (
         SELECT TOP (@most_outcomes) instance_id, run_date, run_time, run_status, run_duration,
             CASE WHEN operator_id_emailed <> 0 OR operator_id_paged <> 0 THEN 1 ELSE 0 END AS alerted
         FROM dbo.sysjobhistory
-        WHERE job_id = v.job_id AND step_id = 0 AND run_status IN (0, 1, 3)
-            AND instance_id > CASE WHEN @whole_history = 1 THEN 0 ELSE ISNULL(g.history_seen, 0) END
+        WHERE job_id = v.job_id AND step_id = 0 AND run_status IN (0, 1, 3) AND instance_id > ISNULL(seen.instance_id, 0)
         ORDER BY instance_id DESC
     ) AS h
     WHERE v.job_id BETWEEN @low AND @high AND (g.job_id IS NOT NULL OR @job_id IS NOT NULL OR @whole_history = 1)

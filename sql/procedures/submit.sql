@@ -10,6 +10,11 @@ CREATE PROCEDURE jobguard.submit
 AS
 BEGIN
     SET NOCOUNT ON;
+    -- A table with a filtered index cannot be written under any other options, and these are the caller's until now.
+    SET ANSI_WARNINGS ON;
+    SET ANSI_PADDING ON;
+    SET CONCAT_NULL_YIELDS_NULL ON;
+    SET NUMERIC_ROUNDABORT OFF;
     -- Under a caller's SERIALIZABLE, the reads below would keep Agent's tables locked until its commit.
     SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
     -- With implicit transactions on, as most drivers have them, the commit is the caller's as well.

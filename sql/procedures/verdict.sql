@@ -7,13 +7,19 @@ CREATE PROCEDURE jobguard.verdict
 AS
 BEGIN
     SET NOCOUNT ON;
+    -- A table with a filtered index cannot be written under any other options, and these are the caller's until now.
+    SET ANSI_WARNINGS ON;
+    SET ANSI_PADDING ON;
+    SET CONCAT_NULL_YIELDS_NULL ON;
+    SET NUMERIC_ROUNDABORT OFF;
     SET XACT_ABORT ON;
     DECLARE @run_id bigint, @verdict varchar(5), @reason nvarchar(2000), @works bit = 0,
         @now datetime2(3), @offset int, @incident datetime2(3), @notify nvarchar(128), @body nvarchar(4000);
     EXEC jobguard.find_job @job_id;
-    -- The commit of a check that has just died may still be under way.
+    -- The commit of a check that has just died may still be under way. If the lock itself is what broke
+    -- the check, somebody must still be told.
     BEGIN TRANSACTION;
-    EXEC jobguard.lock_job @job_id, 'state';
+    EXEC jobguard.lock_job @job_id, 'state', @required = 0;
     SELECT TOP (1) @run_id = id, @verdict = verdict, @reason = reason
     FROM jobguard.runs
     WHERE job_id = @job_id AND result IS NULL AND run_date = @run_date AND run_time = @run_time
@@ -59,10 +65,13 @@ BEGIN
 
     -- A moved start time applies every day, and no check may come to put it back.
     BEGIN TRY
-        BEGIN TRANSACTION;
-        EXEC jobguard.lock_job @job_id, 'state';
-        EXEC jobguard.restore_settings @job_id, 'schedule_start';
-        COMMIT;
+        IF EXISTS (SELECT 1 FROM jobguard.overrides WHERE job_id = @job_id AND setting = 'schedule_start')
+        BEGIN
+            BEGIN TRANSACTION;
+            EXEC jobguard.lock_job @job_id, 'state';
+            EXEC jobguard.restore_settings @job_id, 'schedule_start';
+            COMMIT;
+        END;
     END TRY
     BEGIN CATCH
         SET @body = CONCAT(@body, N' ', ERROR_MESSAGE());

@@ -1,9 +1,16 @@
 -- Each policy that selects a job, where it came from, and how the job's latest start was judged.
 CREATE VIEW jobguard.explain
 AS
-SELECT j.name AS job, p.name AS policy, p.source, p.definition,
-    r.started_at AS last_start, r.verdict AS last_verdict, r.policy AS decided_by, r.reason, r.skip_until,
-    r.observed, g.job_id
+SELECT j.name AS job,
+    CASE j.may_read WHEN 1 THEN p.name END AS policy,
+    CASE j.may_read WHEN 1 THEN p.source END AS source,
+    CASE j.may_read WHEN 1 THEN p.definition END AS definition,
+    r.started_at AS last_start, r.verdict AS last_verdict,
+    CASE j.may_read WHEN 1 THEN r.policy END AS decided_by,
+    CASE j.may_read WHEN 1 THEN r.reason END AS reason,
+    r.skip_until,
+    CASE j.may_read WHEN 1 THEN r.observed END AS observed,
+    g.job_id
 FROM jobguard.jobs AS g
 JOIN jobguard.visible_jobs AS j ON j.job_id = g.job_id
 OUTER APPLY OPENJSON(g.policies)

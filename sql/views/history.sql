@@ -8,6 +8,10 @@ SELECT j.name AS job, r.started_at, r.ended_at,
         WHEN r.worked = 0 THEN 'guard_error'
         ELSE 'started'
     END AS result,
-    r.policy, r.reason, r.skip_until, r.observed, r.alerted, r.job_id, r.id AS run_id
+    CASE j.may_read WHEN 1 THEN r.policy END AS policy,
+    CASE j.may_read WHEN 1 THEN r.reason END AS reason,
+    r.skip_until,
+    CASE j.may_read WHEN 1 THEN r.observed END AS observed,
+    r.alerted, r.job_id, r.id AS run_id
 FROM jobguard.runs AS r
 JOIN jobguard.visible_jobs AS j ON j.job_id = r.job_id;

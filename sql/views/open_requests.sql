@@ -1,4 +1,5 @@
--- Requests that are pending, running or waiting to retry. It reads past an application's open transaction.
+-- Requests that are pending, running or waiting to retry. It reads past an application's open transaction,
+-- and so past a request that is being updated. It is exact only under the job's queue lock, held exclusively.
 CREATE VIEW jobguard.open_requests
 AS
 SELECT id, job_id, method, status, not_before, lease_until, run_id, retry_seconds

@@ -1,8 +1,22 @@
--- The requests of the caller's jobs, and those that the caller submitted.
+-- The requests of the caller's jobs, and those that the caller submitted. It takes no lock: waiting would stall it
+-- behind an application's open transaction, and reading past would hide a request that is being claimed or finished.
 CREATE VIEW jobguard.request_log
 AS
-SELECT r.id, j.name AS job, r.method, r.status, r.attempts, r.parameters, r.request_key, r.submitted_by,
-    r.submitted_at, r.not_before, r.started_at, r.finished_at, r.output, r.job_id
-FROM jobguard.requests AS r WITH (READPAST, ROWLOCK, READCOMMITTED)
-LEFT JOIN jobguard.my_jobs AS j ON j.job_id = r.job_id
-WHERE j.job_id IS NOT NULL OR r.submitted_by = SUSER_SNAME() OR IS_SRVROLEMEMBER(N'sysadmin') = 1;
+SELECT r.id,
+    CASE j.may_act WHEN 1 THEN j.name END AS job,
+    CASE s.shown WHEN 1 THEN r.method END AS method,
+    r.status, r.attempts,
+    CASE s.shown WHEN 1 THEN r.parameters END AS parameters,
+    CASE s.shown WHEN 1 THEN r.request_key END AS request_key,
+    CASE s.shown WHEN 1 THEN r.submitted_by END AS submitted_by,
+    r.submitted_at, r.not_before, r.started_at, r.finished_at,
+    CASE s.shown WHEN 1 THEN r.output END AS output,
+    r.job_id
+FROM jobguard.requests AS r WITH (READUNCOMMITTED)
+LEFT JOIN jobguard.job_rights AS j ON j.job_id = r.job_id
+CROSS APPLY (
+    SELECT CASE
+        WHEN (SELECT IS_SRVROLEMEMBER(N'sysadmin')) = 1 OR j.may_act = 1 OR r.submitted_by = SUSER_SNAME() THEN 1
+    END AS shown
+) AS s
+WHERE s.shown = 1;

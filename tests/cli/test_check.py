@@ -76,7 +76,7 @@ def test_the_process_mutes_moves_disables_restores_and_deletes(site):
 
     assert header.check(str(now))[0] == 10
     assert box.job("ETL").operator is None and box.job("ETL").schedules != header.job.schedules
-    site.write("")
+    site.write("# No policies.")
     assert header.check(str(now + timedelta(seconds=10)))[0] == 0
     assert box.job("ETL").operator == "DBA" and box.job("ETL").schedules == header.job.schedules
     site.write(text + policy("auto_disable", failures=1))

@@ -8,23 +8,10 @@ from jobguard.cli.main import COMMANDS, main
 from jobguard.embedded.stand_by import stand_by
 from jobguard.guard.attach import Options
 from jobguard.guard.selftest import self_test
-from tests.support.site import EmbeddedSite, Ran, jobguard, on_demand, policy
+from tests.support.site import EmbeddedSite, jobguard, on_demand, policy
 
 HOSTILE = "<script>alert(1)</script> & [bold]\x1b[2J"
 POLICIES = policy("window", "nights", "Reindex", allow="22:00-06:00") + policy("mute_alerts", "quiet", failures=2)
-
-
-@pytest.fixture
-def run(site, capsys, monkeypatch):
-    """The command line in this process, on the test's own connection and clock."""
-    monkeypatch.setattr("jobguard.cli.connection.open_backend", lambda *arguments, **options: site.backend)
-    monkeypatch.setattr(site.backend, "close", lambda: None)
-
-    def run(*arguments):
-        code = main([str(each) for each in arguments])
-        return Ran(code, *capsys.readouterr())
-
-    return run
 
 
 @pytest.fixture
@@ -33,7 +20,7 @@ def box(site, run):
     site.write(POLICIES)
     box.add_job("Reindex", attach=False)
     box.add_job(HOSTILE, history=["succeeded", "failed", "failed"], attach=False)
-    assert "Attached 2 jobs" in run("attach", "--policies", site.policies).out
+    assert "Attached 2 jobs" in run("attach", "--yes", "--policies", site.policies).out
     box.start("Reindex")
     box.start(HOSTILE, "failed")
     return box
@@ -144,7 +131,7 @@ def test_doctor_names_each_cure(site, run, box):
 def test_the_self_test_reports_and_leaves_nothing(site):
     box = site.sandbox(now=None)
     findings = self_test(box.guard, Options(), None, stand_by(box.guard, box.agent._set_clock))
-    topics = ["run", "skip", "broken guard", "mute", "timing", "restore", "owner context"]
+    topics = ["run", "jump", "skip", "broken guard", "mute", "timing", "restore", "owner context"]
     assert [(each.level, each.topic) for each in findings] == [("ok", f"self-test: {each}") for each in topics], (
         findings
     )
@@ -214,7 +201,7 @@ def test_a_kept_agent_serves_the_other_commands(tmp_path):
     assert jobguard("resume", "ETL", "--embedded", kept).code == 0
     assert jobguard("check", "--job", "ETL", "--embedded", kept, "--json").json["verdict"] == "run"
     findings = jobguard("doctor", "--self-test", "--embedded", kept, "--json").json
-    assert [each["level"] for each in findings if each["topic"].startswith("self-test")] == ["ok"] * 7
+    assert [each["level"] for each in findings if each["topic"].startswith("self-test")] == ["ok"] * 8
 
 
 def test_the_demo_and_the_schema():

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 
 import pytest
 
@@ -63,6 +64,7 @@ def test_other_policies_follow_their_own_files(site, box):
 
 def test_a_removed_policy_is_gone(site, box):
     (site.policies / "main.toml").unlink()
+    site.write("# None on purpose.", "other.toml")
     assert start(box).result == "succeeded" and box.notices() == []
 
 
@@ -92,3 +94,62 @@ def test_a_row_replaces_a_file_and_keeps_its_own_last_good_form(site, box):
     assert start(box).result == "succeeded"
     assert box.start("ETL", at="2027-03-01 18:00").skipped
     assert box.notices() == ["policy_error"]
+
+
+@pytest.mark.parametrize("content", [b"", b" \r\n\t", b"\xef\xbb\xbf", "\r\n".encode("utf-16"), None])
+def test_an_empty_file_or_folder_is_broken(site, box, content):
+    file = site.policies / "main.toml"
+    file.unlink() if content is None else file.write_bytes(content)
+    assert start(box).skipped and start(box).skipped and box.notices() == ["policy_error"]
+    site.write("# None on purpose.")
+    assert not start(box).skipped
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Links were not tested: on Windows they need a privilege.")
+@pytest.mark.parametrize("loss", ["emptied", "gone"])
+def test_a_linked_subfolder_is_read_once_and_its_loss_is_a_fault(site, box, loss):
+    shared = site.folder / "shared"
+    shared.mkdir()
+    (shared / "backups.toml").write_text(policy("window", "backups", "Backup", deny="daily"))
+    for name, target in (("team", shared), ("again", shared), ("loop", site.policies)):
+        (site.policies / name).symlink_to(target)
+    assert start(box, "Backup").skipped and box.notices() == []
+    (shared / "backups.toml").unlink()
+    if loss == "gone":
+        shared.rmdir()
+    assert start(box, "Backup").skipped and set(box.notices()) == {"policy_error"}
+
+
+def outage(site, box, *names, text="["):
+    """The notices that these jobs' checks write, a minute later."""
+    box.advance("1m")
+    site.write(text)
+    return [kind for name in names for kind in start(box, name).notices]
+
+
+def test_the_next_outage_is_told_though_two_checks_met_the_last_at_once(site, box):
+    assert outage(site, box, "ETL", "ETL 2") == ["policy_error"]
+    site.sql(
+        "INSERT INTO jobguard.notices (job_id, job_name, kind, body, recipient, written_at, lasting) "
+        "SELECT ?, 'ETL 2', kind, body, recipient, written_at, lasting FROM jobguard.notices",
+        box.job("ETL 2").job_id,
+    )
+    assert outage(site, box, "ETL", text=NEVER) == []
+    assert outage(site, box, "Backup", "ETL", "ETL 2") == ["policy_error"]
+
+
+@pytest.mark.parametrize("teller", ["detached", "idle"])
+def test_the_next_outage_is_told_though_the_first_teller_never_sees_the_mend(site, box, teller):
+    assert outage(site, box, "ETL") == ["policy_error"]
+    if teller == "detached":
+        site.store.control("detach", "ETL")
+    else:
+        assert outage(site, box, "ETL 2", text=NEVER) == []
+    assert outage(site, box, "ETL 2", "Backup") == ["policy_error"]
+
+
+def test_hundreds_of_faults_are_a_few_notices(site, box):
+    dates = [f"2027-13-{number}" for number in range(300)]
+    assert outage(site, box, "ETL", text=policy("window", "never", "ETL*", deny=dates)) == ["policy_error"]
+    many = "".join(policy("window", f"bad-{number}", "ETL*", deny="dayly") for number in range(300))
+    assert len(outage(site, box, "ETL", text=many)) == 4

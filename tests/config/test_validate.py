@@ -136,3 +136,43 @@ def test_the_command_exits_0_or_1(tmp_path):
     load(tmp_path, policy("windw"))
     refused = jobguard("validate", tmp_path, tmp_path / "missing.toml")
     assert refused.code == 1 and "windw" in refused.err and "missing.toml" in refused.err
+
+
+SECRET_URL = "slack://T0KEN/secret"
+DISABLE = '[policy.p]\nkind = "auto_disable"\njobs = "A"\nfailures = 1\n'
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f'{DISABLE}notifier = "{SECRET_URL}"',
+        f'{DISABLE}notify = "{SECRET_URL}"',
+        f'{DISABLE}notifier = ["{SECRET_URL}"]',
+        f'{DISABLE}notifier = {{ urls = "{SECRET_URL}" }}',
+        f'[notifier]\nurls = ["{SECRET_URL}"]',
+        '[notifier]\ntoken = "T0KEN"',
+        f'[notifier.chat]\nkind = "{SECRET_URL}"',
+        '[notifier.chat]\nkind = "apprise"\nurl = "T0KEN\\t"',
+        f'[notifier."{SECRET_URL}"]',
+    ],
+)
+def test_a_misplaced_url_is_refused_and_never_printed(tmp_path, text):
+    (tmp_path / "p.toml").write_text(text)
+    for extra in ([], ["--json"]):
+        ran = jobguard("validate", tmp_path, *extra)
+        assert ran.code == 1 and "t0ken" not in (ran.out + ran.err).lower()
+
+
+@pytest.mark.parametrize("form", ["{key} = 1", "[{key}]", "x = {{ {key} = 1 }}"])
+@pytest.mark.parametrize("part", ["a", '"a\\"" ', "'a'"])
+def test_a_very_long_key_is_refused_before_it_is_parsed(tmp_path, form, part):
+    (tmp_path / "p.toml").write_text(form.format(key=".".join([part] * 2000)))
+    assert "more than 50 dotted parts" in jobguard("validate", tmp_path).err
+
+
+@pytest.mark.parametrize("setting", ['timeout = "5m"', "workers = 2"])
+def test_steps_refuses_what_it_cannot_honour(tmp_path, setting):
+    text = f'[policy.p]\nkind = "on_demand"\njobs = "A"\n[policy.p.method.m]\nrun = "steps"\n{setting}'
+    (tmp_path / "p.toml").write_text(text)
+    ran = jobguard("validate", tmp_path)
+    assert ran.code == 1 and "remove" in ran.err

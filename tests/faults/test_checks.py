@@ -21,6 +21,7 @@ from jobguard.store.store import Store
 from tests.support.site import FULL, policy
 
 MUTE = policy("mute_alerts", failures=1)
+NONE = "# No policies."
 HOLD = MUTE + policy("delay", failures=1, for_="2 days", move_schedule=True)
 
 
@@ -38,7 +39,7 @@ def test_a_check_that_dies_anywhere_loses_nothing(site):
     for seed in range(500 if FULL else 16):
         # Whichever way the job stands, this check has settings to change.
         holding = not site.store.snapshot("ETL").overrides
-        site.write(HOLD if holding else "")
+        site.write(HOLD if holding else NONE)
         day, clock = to_msdb(start + timedelta(seconds=10 * (seed + 1)))
         arguments = [seed, seconds, "check", "--job", "ETL", "--run-date", day, "--run-time", clock, *site.target]
         command = [sys.executable, Path(__file__).with_name("victim.py"), *map(str, arguments)]
@@ -80,7 +81,7 @@ def test_many_checks_beside_a_sweep_lose_no_update(site):
     box = site.live("", *names, history=["failed"])
     start, stop, ready = box.now.replace(tzinfo=None), threading.Event(), threading.Barrier(len(names) + 1)
     folders = []
-    for text in (HOLD, ""):
+    for text in (HOLD, NONE):
         folders.append(site.folder / f"policies {len(text)}.toml")
         folders[-1].write_text(text)
     warming = threading.Lock()

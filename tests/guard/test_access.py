@@ -7,6 +7,7 @@ import pytest
 from jobguard.config.selector import Selector
 from jobguard.embedded.jobs import attach_jobs
 from jobguard.guard.attach import Options
+from jobguard.guard.doctor import examine
 from jobguard.guard.grants import missing_grants
 from jobguard.guard.sweep import sweep
 from jobguard.guard.undelete import plan_undelete
@@ -111,3 +112,37 @@ def test_undelete_never_gives_more_rights(embedded_site, box):
     embedded_site.sql("DELETE FROM access WHERE holder = ?", APP)
     with pytest.raises(JobguardError, match="no longer a login"):
         plan_undelete(box.store, "Trace")
+
+
+@pytest.mark.parametrize(
+    ("facts", "words"),
+    [
+        ([("sysadmin", LOADER, LOADER)], "so could the owner"),
+        ([("near_sysadmin", LOADER, LOADER)], "so could the owner"),
+        ([("near_sysadmin", APP, APP)], "who can become a sysadmin"),
+        ([("unknown", LOADER, LOADER)], "cannot tell whether the proxy's account"),
+        ([("unknown", APP, APP)], "cannot tell whether its owner"),
+        ([("proxy_user", OTHER, "Loader")], "other may use the proxy 'Loader'"),
+        ([("proxy_role", "SQLAgentUserRole", "Loader")], "role SQLAgentUserRole may use"),
+        ([("disabled_proxy", "Twin", LOADER), ("proxy_user", OTHER, "Twin")], "may use the proxy 'Twin'"),
+    ],
+)
+def test_no_grant_reaches_beyond_the_job(embedded_site, box, facts, words):
+    embedded_site.backend.grant(facts)
+    with pytest.raises(JobguardError, match=words):
+        grant(box, "Import")
+
+
+def test_no_owner_gets_a_proxy_whose_account_owns_a_job(embedded_site, box):
+    embedded_site.backend.grant([Access("login", LOADER, LOADER)])
+    box.add_job("Payroll", owner_login_name=LOADER, attach=False)
+    with pytest.raises(JobguardError, match="owns the job 'Payroll'"):
+        grant(box, "Import")
+
+
+def test_doctor_names_a_proxy_that_has_come_to_reach_too_far(embedded_site, box):
+    embedded_site.backend.grant([Access("proxy_user", "sa", "Loader"), Access("proxy_role", "sysadmin", "Loader")])
+    grant(box, "Import")
+    embedded_site.backend.grant([Access("proxy_user", OTHER, "Loader")])
+    attach_jobs(box.guard, ["Import"], Options(proxy="Loader"))
+    assert [each.level for each in examine(lambda: box.guard) if "may use the proxy" in each.text] == ["problem"]

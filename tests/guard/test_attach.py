@@ -51,7 +51,10 @@ def plan_for(box, name, **options):
     return attach.plan(box.guard, Selector.of([name]), attach.Options(**options))[0]
 
 
-def test_attach_then_detach_gives_back_any_step_graph(site):
+@pytest.mark.parametrize("jumps", ["renumbered", "left alone"])
+def test_attach_then_detach_gives_back_any_step_graph(site, jumps):
+    if jumps == "left alone":
+        site.stop_renumbering_jumps()
     box, chance = site.sandbox(on_demand("job 1")), random.Random(5)
     for number in range(200 if FULL else 25):
         name = f"job {number}"
@@ -227,9 +230,9 @@ def test_attaching_again_keeps_the_listener_and_other_folders_jobs(embedded_site
     assert [each["job"] for each in site.run("attach", "--policies", other, "--step-server", "ag1", "--json").json] == [
         "Backup"
     ]
-    assert [each["policies"] for each in site.run("attach", "--python", "C:\\new\\python.exe", "--json").json] == [
-        ["auto_disable"]
-    ] * 2
+    assert [
+        each["policies"] for each in site.run("attach", "--python", "C:\\new\\python.exe", "--json", "--yes").json
+    ] == [["auto_disable"]] * 2
     assert (
         box.job("Backup")
         .steps[0]
@@ -246,3 +249,24 @@ def test_step_commands_are_quoted_for_windows():
     for path in ("%TEMP%", 'a"b', "$(JOBNAME)"):
         with pytest.raises(JobguardError, match="cannot carry"):
             Launcher().check(path)
+
+
+@pytest.mark.parametrize("level", [2, 3])
+def test_a_muted_job_whose_operator_is_gone_can_be_detached(site, run, level):
+    box = site.sandbox(policy("mute_alerts", failures=1))
+    box.add_job("ETL", operator="Night shift", history=["failed"], notify_level_email=level)
+    box.sweep()
+    site.call("sp_delete_operator", name="Night shift")
+    detached = run("detach", "ETL")
+    assert detached.code == 0 and "'Night shift' no longer exists" in detached.err
+    assert [step.name for step in box.job("ETL").steps] == ["work"] and box.notices()[-1] == "effect_failed"
+
+
+def test_several_jobs_need_a_terminal_or_yes(site, run):
+    box = site.sandbox()
+    for name in ("A", "B", "C"):
+        box.add_job(name, attach=False)
+    for extra in ([], ["--json"]):
+        refused = run("attach", "A", "B", *extra)
+        assert refused.code == 1 and "--yes" in refused.err and site.store.snapshots()[1] == []
+    assert run("attach", "A", "B", "--plan").code == run("attach", "C").code == run("attach", "*", "--yes").code == 0

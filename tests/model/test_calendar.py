@@ -7,10 +7,10 @@ import pytest
 from croniter import croniter_range
 from opening_hours import OpeningHours
 
-from jobguard.model.calendar import Calendar
-from jobguard.model.cron import Cron
-from jobguard.model.ranges import Hours
 from jobguard.model.times import parse_zone, wall
+from jobguard.model.windows.calendar import Calendar
+from jobguard.model.windows.cron import Cron
+from jobguard.model.windows.ranges import Hours
 from tests.support.site import at
 
 

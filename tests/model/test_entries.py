@@ -7,11 +7,11 @@ from datetime import UTC, date
 
 import pytest
 
-from jobguard.model.calendar import Calendar
-from jobguard.model.holiday import Holidays
-from jobguard.model.openings import next_openings
-from jobguard.model.ranges import Hours
-from jobguard.model.reread import changed_meaning
+from jobguard.model.windows.calendar import Calendar
+from jobguard.model.windows.holiday import Holidays
+from jobguard.model.windows.openings import next_openings
+from jobguard.model.windows.ranges import Hours
+from jobguard.model.windows.reread import changed_meaning
 from tests.support.site import at
 
 HOLIDAYS = Holidays("2027-03-02", "2027-03-31")

@@ -6,11 +6,11 @@ from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 
-from jobguard.model.cron import Cron
 from jobguard.model.durations import format_duration, parse_duration
-from jobguard.model.ranges import Hours
 from jobguard.model.text import fold, matches
 from jobguard.model.times import parse_moment, parse_zone, past_instant, seconds_of
+from jobguard.model.windows.cron import Cron
+from jobguard.model.windows.ranges import Hours
 from tests.support.site import FULL, at
 
 

@@ -15,6 +15,8 @@ BEGIN
     IF @text = N'complain' RAISERROR('It complained.', 16, 1);
     INSERT jobguard_test.dbo.seen (code, text) VALUES (@code, @text);
     IF @text = N'rows' SELECT 7 AS code;
+    IF @text = N'offset' SELECT SYSDATETIMEOFFSET() AS moment, CAST(1 AS sql_variant) AS anything;
+    IF @text = N'late' SELECT 1 / (2 - n) AS share FROM (VALUES (1), (2)) AS numbers (n);
     IF @text = N'throw' THROW 50001, N'It threw.', 1;
     IF @text = N'return' RETURN 1;
     IF @text = N'open' BEGIN TRANSACTION;
@@ -42,7 +44,7 @@ def drain(engine_site, database):
 
 
 def test_each_request_runs_once_in_order_with_its_own_parameters(drain):
-    texts = ["a", "é 数 😀 '?", None, "rows", "", "x" * 7000, "b", "c", "y" * 17000, "d"]
+    texts = ["a", "é 数 😀 '?", None, "rows", "offset", "", "x" * 7000, "b", "c", "y" * 17000, "d"]
     requests, seen = drain(texts)
     assert [row["text"] for row in seen] == texts
     for request in requests:
@@ -71,3 +73,13 @@ def test_a_failure_is_the_requests_own_and_uses_its_attempts(drain, text, words,
 def test_a_return_code_that_is_not_checked_is_a_success(drain):
     requests, _ = drain(["a", "return", "b"], check_return_code=False)
     assert [each.status for each in requests] == ["done"] * 3
+
+
+def test_an_error_among_rows_that_are_not_read_still_fails_the_attempt(drain):
+    (request,), _ = drain(["late"])
+    assert request.status == "failed" and "zero" in request.output
+
+
+def test_a_workloads_own_query_can_read_an_offset(engine_site):
+    (row,) = engine_site.sql("SELECT CAST('2027-03-01 09:00:00.5 -03:30' AS datetimeoffset) AS moment")
+    assert row["moment"].isoformat() == "2027-03-01T09:00:00.500000-03:30"

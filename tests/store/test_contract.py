@@ -195,3 +195,23 @@ def test_the_sweep_prunes_by_the_retention_setting(site):
     box.sweep("2027-03-04 08:00")
     assert len(site.store.runs(None, 9)[0]) == 1 and streak(site) == 2
     assert site.store.snapshots()[0].swept == at("2027-03-04 08:00")
+
+
+def test_every_notice_reaches_the_jobs_notifiers(site):
+    notifiers = "".join(f'[notifier.{name}]\nkind = "apprise"\nurls = "json://localhost"\n' for name in "abc")
+    box = site.sandbox(
+        policy("mute_alerts", failures=1, notifier="a")
+        + policy("auto_disable", failures=9, notifier="b")
+        + policy("delay", failures=9, for_="1h", notifier="c", mode="observe")
+        + notifiers,
+        agent_cache="at_start",
+    )
+    box.add_job("ETL", history=["failed"])
+    for work in ("failed", "succeeded", "failed", "succeeded"):
+        box.start("ETL", work)
+    box.subsystems.broken = True
+    box.start("ETL")
+    assert {"muted", "missed_alert", "guard_error"} <= set(box.notices())
+    for name, expected in (("a", box.notices()), ("b", box.notices()), ("c", [])):
+        rows = site.sql("SELECT kind FROM jobguard.notices WHERE notifier = ? ORDER BY id", name)
+        assert [row["kind"] for row in rows] == expected

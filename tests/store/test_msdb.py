@@ -1,28 +1,32 @@
 """What only the T-SQL side has: installing, scripts, views, and procedures for people with no Python."""
 
-import json
 import re
 import secrets
 import time
+from contextlib import closing, contextmanager
+from datetime import timedelta
+from pathlib import Path
 
 import pytest
 
 from jobguard.guard.check import check
 from jobguard.guard.guard import Guard
 from jobguard.model.errors import JobguardError
+from jobguard.store.backend import SCHEMA_VERSION
 from jobguard.store.queue import Queue
 from jobguard.store.store import Store
 from tests.support.site import on_demand, policy
 from tests.support.tsql import STAND_IN, batches_of, connection_string
+
+SQL = Path(__file__).parents[2] / "sql"
 
 
 @pytest.fixture
 def reinstalled(engine_site):
     """For a test that replaces the schema, and with it the settable clock."""
     yield engine_site
-    engine_site.sql(
-        "IF OBJECT_ID(N'jobguard.settings') IS NOT NULL EXEC (N'UPDATE jobguard.settings SET schema_version = 1;');"
-    )
+    if engine_site.backend.installed_version():
+        engine_site.sql("UPDATE jobguard.settings SET schema_version = ?", SCHEMA_VERSION)
     engine_site.engine.install()
 
 
@@ -37,7 +41,7 @@ def test_install_repeats_and_uninstall_leaves_only_the_jobs(engine_site, reinsta
     assert site.run("attach", "ETL").code == 0
     site.call("jobguard.put_policy", name="p", kind="auto_disable", settings='{"jobs": "ETL", "failures": 1}')
     run_script(site, site.run("install", "--script", "--retention-days", 7).out)
-    assert site.run("install", "--operator", "dba", "--json").json["schema_version"] == 1
+    assert site.run("install", "--operator", "dba", "--json").json["schema_version"] == SCHEMA_VERSION
     assert site.sql("SELECT operator, retention_days FROM jobguard.settings") == [
         {"operator": "DBA", "retention_days": 7}
     ]
@@ -59,13 +63,13 @@ def test_install_repeats_and_uninstall_leaves_only_the_jobs(engine_site, reinsta
 
 
 def test_a_newer_schema_is_left_alone(engine_site, reinstalled):
-    engine_site.sql("UPDATE jobguard.settings SET schema_version = 2")
+    engine_site.sql("UPDATE jobguard.settings SET schema_version = 99")
     assert "newer jobguard" in engine_site.run("install").err
-    assert "schema version 2" in engine_site.run("status").err
+    assert "schema version 99" in engine_site.run("status").err
 
 
 def test_the_attach_script_and_its_rollback(engine_site):
-    site, name = engine_site, "O'Brien $(X)\nGO\n数据"
+    site, name = engine_site, "O'Brien $(X)\nGO\n数据 😀"
     site.sandbox().add_job(name, attach=False)
     site.write(policy("window", deny="daily"))
     before = site.definition(name)
@@ -121,10 +125,7 @@ def test_submit_from_tsql_with_the_jobs_own_steps(engine_site):
         engine_site.sql("BEGIN TRANSACTION; EXEC jobguard.submit N'load'; EXEC jobguard.wake N'load';")
     engine_site.sql("""EXEC jobguard.submit N'load', N' {"n": 1}', @start_now = 1;""")
     assert box.agent.tables.start_requests()
-    check(box.guard, "Import")
-    assert [json.loads(row["parameters"]) for row in engine_site.sql("SELECT * FROM jobguard.claimed_requests")] == [
-        {"n": 1}
-    ]
+    assert [each.parameters for each in engine_site.queue.requests()] == [{"n": 1}]
 
 
 def test_an_agent_that_refuses_leaves_nothing_half_changed(engine_site):
@@ -153,7 +154,7 @@ def logins(engine_site):
             "SELECT SCHEMA_NAME(schema_id) AS s, name, type FROM sys.objects WHERE type IN ('U', 'V', 'P')"
         ):
             rights = {"P": "EXECUTE", "V": "SELECT", "U": "SELECT, INSERT, UPDATE, DELETE"}[row["type"].strip()]
-            if row["s"] == "jobguard" or f"dbo.{row['name']}" in STAND_IN:
+            if row["name"] != "reader_right" and (row["s"] == "jobguard" or f"dbo.{row['name']}" in STAND_IN):
                 site.sql(f"GRANT {rights} ON {row['s']}.{row['name']} TO chained;")
         for name in made:
             site.sql(f"ALTER ROLE chained ADD MEMBER {name};")
@@ -207,3 +208,136 @@ def test_an_owner_acts_for_its_own_job_and_a_submitter_only_submits(engine_site,
     assert not box.job("Import").schedules[0].enabled
     box.sweep()
     assert box.job("Import").schedules[0].enabled and app.requests()[0].submitted_by == "jg_app"
+
+
+def test_a_callers_predicate_sees_nothing_of_other_jobs(engine_site, logins):
+    site, (backends, chain) = engine_site, logins
+    box = site.sandbox(on_demand() + policy("window", "SECRET", deny="daily"))
+    box.add_job("Import")
+    site.queue.submit("load", {"card": "SECRET"}, key="SECRET")
+    site.store.control("pause", "Import", "SECRET", box.now + timedelta(days=900))
+    box.start("Import")
+    assert site.run("grants", "--submitter", "jg_app", "--method", "load").code == 0
+    assert site.run("grants", "--reader", "jg_owner").code == 0
+    chain()
+    for view, column in (
+        ("request_log", "parameters"),
+        ("request_log", "request_key"),
+        ("history", "reason"),
+        ("explain", "policy"),
+        ("status", "pause_reason"),
+    ):
+        assert backends["jg_app"].query(f"SELECT 1 AS n FROM jobguard.{view} WHERE CAST({column} AS int) = 1") == []
+    assert backends["jg_owner"].query("SELECT pause_reason FROM jobguard.status") == [{"pause_reason": "SECRET"}]
+
+
+def test_a_lock_with_a_name_that_anybody_can_work_out_holds_nothing_up(engine_site):
+    box = engine_site.sandbox(policy("window", deny="daily"))
+    job = box.add_job("ETL")
+    with closing(engine_site.backend.another(60)) as stranger:
+        stranger.query("BEGIN TRANSACTION;")
+        stranger.query("EXEC sp_getapplock ?, 'Exclusive';", f"jobguard state {job.job_id}")
+        assert box.start("ETL").skipped
+
+
+def test_the_verdict_step_tells_of_a_guard_that_its_own_lock_broke(engine_site):
+    box = engine_site.sandbox()
+    job = box.add_job("ETL")
+    with closing(engine_site.backend.another(60)) as holder, closing(engine_site.backend.another(60)) as step:
+        holder.query("BEGIN TRANSACTION;")
+        holder.query("EXEC jobguard.lock_job ?, 'state';", job.job_id)
+        with pytest.raises(JobguardError, match="guard is broken"):
+            Store(step).verdict(job.job_id, 20270301, 90000)
+    assert box.notices() == ["guard_error"]
+
+
+@contextmanager
+def replaced(site, procedure, old, new):
+    """One of jobguard's procedures, changed to meet what this server cannot bring about."""
+    text = (SQL / "procedures" / f"{procedure}.sql").read_text(encoding="utf-8").replace("CREATE P", "ALTER P")
+    assert old in text
+    site.backend.batches([text.replace(old, new)])
+    try:
+        yield
+    finally:
+        site.backend.batches([text])
+
+
+def test_an_owner_that_is_a_sysadmin_through_a_group_is_one(engine_site, logins):
+    site = engine_site
+    site.sandbox().add_job("ETL", owner_login_name="jg_owner", attach=False)
+    site.sql("INSERT sysproxies (name, user_sid) VALUES (N'Loader', SUSER_SID(N'jg_app'));")
+    no_login = ("read_owners", "IS_SRVROLEMEMBER(N'sysadmin', SUSER_SNAME(owner_sid))", "NULL")
+    with replaced(site, *no_login):
+        # This server cannot run EXECUTE AS, so the second look fails as it does with no domain controller.
+        with replaced(site, "is_sysadmin", "IS_SRVROLEMEMBER(N'sysadmin', @login)", "NULL"):
+            assert "cannot tell" in site.run("grants", "ETL", "--proxy", "Loader").err
+        with replaced(site, "is_sysadmin", "IS_SRVROLEMEMBER(N'sysadmin', @login)", "1"):
+            assert site.run("attach", "ETL").code == 0
+
+
+def test_the_roles_that_may_use_a_proxy_are_read(engine_site, logins):
+    site = engine_site
+    site.sandbox().add_job("ETL", owner_login_name="jg_owner", attach=False)
+    site.sql("INSERT sysproxies (name, user_sid) VALUES (N'Loader', SUSER_SID(N'jg_app'));")
+    site.sql(
+        "INSERT sysproxylogin (proxy_id, sid, flags) SELECT proxy_id, d.sid, 2 "
+        "FROM sysproxies, sys.database_principals AS d WHERE d.name = N'SQLAgentUserRole';"
+    )
+    assert "may use the proxy 'Loader'" in site.run("grants", "ETL", "--proxy", "Loader", "--script").err
+
+
+@pytest.mark.parametrize("caller", ["check", "pause"])
+def test_a_deadlock_is_tried_again(engine_site, caller):
+    site = engine_site
+    box = site.sandbox(policy("mute_alerts", failures=1))
+    box.add_job("ETL", history=["failed"])
+    site.sql("CREATE SEQUENCE dbo.jobguard_test_calls START WITH 1;")
+    # A check takes the lock first for its verdict, and then for its change.
+    call = 2 if caller == "check" else 1
+    victim = f"SET @code = NEXT VALUE FOR dbo.jobguard_test_calls; SET @code = IIF(@code = {call}, -3, 0);"
+    try:
+        with replaced(site, "lock_job", "IF @code >= 0 OR", f"{victim} IF @code >= 0 OR"):
+            if caller == "check":
+                assert box.start("ETL").notices == ["muted"] and box.job("ETL").operator is None
+            else:
+                site.sql("EXEC jobguard.pause N'ETL', N'patching', 60;")
+                assert box.start("ETL").skipped
+    finally:
+        site.sql("DROP SEQUENCE dbo.jobguard_test_calls;")
+
+
+def test_agents_return_codes_are_heeded(engine_site, reinstalled):
+    site = engine_site
+    site.needs_stand_in()
+    site.sandbox(now=None).add_job("ETL", attach=False)
+    for procedure, command in (
+        ("sp_add_jobserver", ["install"]),
+        ("sp_update_jobstep", ["attach", "ETL"]),
+        ("sp_update_jobstep", ["install", "--python", "C:\\new\\python.exe"]),
+        ("sp_delete_job", ["uninstall"]),
+    ):
+        site.sql("UPDATE agent_stand_in SET returns_one = ?", procedure)
+        refused = site.run(*command)
+        assert refused.code == 1 and "Agent refused" in refused.err, command
+        site.sql("UPDATE agent_stand_in SET returns_one = NULL")
+        assert site.run(*command).code == 0
+
+
+def test_agent_is_not_asked_for_a_start_that_it_would_refuse(engine_site):
+    site = engine_site
+    site.needs_stand_in()
+    box = site.sandbox(on_demand())
+    box.add_job("Import")
+    version = "SELECT version_number FROM sysjobs WHERE name = N'Import'"
+    site.sql("EXEC jobguard.submit N'load', @start_now = 1;")
+    asked_once = site.sql(version)
+    box.advance("1m")
+    site.sql("EXEC jobguard.submit N'load', @start_now = 1;")
+    assert site.sql(version) == asked_once, "a start is pending"
+    box.start("Import")
+    site.sql("EXEC jobguard.submit N'load', @start_now = 1;")
+    asked_twice = site.sql(version)
+    site.sql("DELETE sysjobactivity;")
+    site.sql("EXEC jobguard.submit N'load', @start_now = 1;")
+    assert site.sql(version) == asked_twice != asked_once, "Agent has not shown the start yet"

@@ -1,5 +1,7 @@
 """What both stores promise about requests."""
 
+import sys
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
@@ -7,7 +9,7 @@ import pytest
 from jobguard.client import Client
 from jobguard.model.errors import JobguardError
 from jobguard.store.queue import Result, Terms
-from tests.support.site import on_demand, policy
+from tests.support.site import EngineSite, on_demand, policy
 
 LOAD = Terms("load", max_attempts=2, retry_seconds=600)
 COMMAND = {"run": "command", "command": ["x"]}
@@ -179,3 +181,51 @@ def test_a_skipped_run_claims_nothing(site):
     box.add_job("Import")
     site.queue.submit("load")
     assert box.start("Import").skipped and states(site) == [("pending", 0)] and awake(box)
+
+
+@pytest.mark.parametrize("submits", [True, False])
+def test_wake_never_commits_the_callers_transaction(site, box, submits):
+    with closing(site.connect(autocommit=False)) as connection:
+        client = Client(connection)
+        table = "msdb.dbo.sysoperators" if isinstance(site, EngineSite) else "sysoperators"
+        connection.execute(f"UPDATE {table} SET email_address = 'new' WHERE name = 'DBA'")
+        if submits:
+            client.submit("load")
+        with pytest.raises(JobguardError, match="after the commit"):
+            client.wake("load")
+        connection.rollback()
+        assert states(site) == [] and not site.sql("SELECT id FROM sysoperators WHERE email_address = 'new'")
+        client.submit("load")
+        connection.commit()
+        (client if submits else Client(connection)).wake("load")
+    assert awake(box)
+
+
+def test_wake_leaves_the_callers_isolation_level(engine_site):
+    engine_site.sandbox(on_demand()).add_job("Import")
+    level = "SELECT transaction_isolation_level FROM sys.dm_exec_sessions WHERE session_id = @@SPID"
+    with closing(engine_site.connect(autocommit=True)) as connection:
+        connection.execute("SET TRANSACTION ISOLATION LEVEL READ UNCOMMITTED")
+        connection.autocommit = False
+        client = Client(connection)
+        client.submit("load")
+        connection.commit()
+        client.wake("load")
+        assert connection.execute(level).fetchval() == 1
+
+
+@pytest.mark.parametrize("value", ["9" * 5000, "1e999", "[" * 200 + "]" * 200], ids=["digits", "infinite", "deep"])
+def test_parameters_that_python_cannot_read_fail_their_own_request_alone(site, run, value):
+    site.live(on_demand(load={"run": "command", "command": [sys.executable, "-c", "pass"]}), "Import")
+    site.call("jobguard.submit", method="load", parameters=f'{{"n": {value}}}')
+    site.queue.submit("load")
+    assert site.run("drain", "--job", "Import").code == 1
+    bad, good = run("requests", "--json").json
+    assert (bad["status"], good["status"]) == ("failed", "done") and value in bad["parameters"]["(unreadable)"]
+    assert run("retry", "--method", "load").out.startswith("1 request")
+
+
+def test_a_huge_request_id_is_one_that_does_not_exist(site, run):
+    for arguments in (["requests", "--id"], ["retry"]):
+        ran = run(*arguments, 10**30)
+        assert ran.code == 1 and f"There is no request {10**30}" in ran.err

@@ -60,7 +60,7 @@ def test_what_the_parser_misses(path):
     for inner in re.findall(r"(?:EXEC \(|sp_executesql\s+)N'((?:[^']|'')*)'", text):
         assert not faults(inner.replace("''", "'"))
     code = re.sub(r"N?'(?:[^']|'')*'", "''", text)
-    declared = set(re.findall(r"(@\w+) (?:n?var|n?char|bit|int|bigint|datetime2|uniqueidentifier|TABLE)", code))
+    declared = set(re.findall(r"(@\w+) (?:n?var|n?char|bit|int|bigint|datetime|uniqueidentifier|TABLE)", code))
     code = re.sub(r"(?s)EXEC (@code = )?[\w.]+(.*?);", lambda call: re.sub(r"@\w+ = ", "", call[2]), code)
     assert set(re.findall(r"(?<!@)@\w+", code)) <= declared
 

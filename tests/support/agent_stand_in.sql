@@ -1,6 +1,11 @@
--- Agent's tables and procedures, for a T-SQL server that has none. Refusals name Agent's error numbers.
-CREATE TABLE dbo.agent_stand_in (fails_with nvarchar(200) NULL);
-INSERT dbo.agent_stand_in VALUES (NULL);
+-- Agent's tables and procedures, for a T-SQL server that has none. Refusals name Agent's error numbers,
+-- and come as Agent's do: by RAISERROR and a return code of 1, which stop no caller.
+CREATE TABLE dbo.agent_stand_in (
+    fails_with nvarchar(200) NULL,
+    returns_one nvarchar(128) NULL,        -- a procedure that is to do nothing but return 1
+    renumbers_jumps bit NOT NULL           -- when a step is inserted; versions of SQL Server may differ
+);
+INSERT dbo.agent_stand_in VALUES (NULL, NULL, 1);
 CREATE TABLE dbo.sent_mail (id int IDENTITY, recipient nvarchar(128), subject nvarchar(256), body nvarchar(max));
 CREATE TABLE dbo.sysmail_profile (profile_id int IDENTITY, name nvarchar(128));
 INSERT dbo.sysmail_profile (name) VALUES (N'default');
@@ -66,12 +71,12 @@ CREATE PROCEDURE dbo.stand_in_job @job_id uniqueidentifier OUTPUT, @job_name nva
 AS
 BEGIN
     DECLARE @owner varbinary(85), @fault nvarchar(200) = (SELECT fails_with FROM msdb.dbo.agent_stand_in);
-    IF @fault IS NOT NULL THROW 50001, @fault, 1;
+    IF @fault IS NOT NULL BEGIN RAISERROR(@fault, 16, 1); RETURN 1; END;
     IF @job_id IS NULL SELECT @job_id = job_id FROM msdb.dbo.sysjobs WHERE name = @job_name;
     SELECT @owner = owner_sid FROM msdb.dbo.sysjobs WHERE job_id = @job_id;
-    IF @owner IS NULL THROW 50001, N'There is no such job (Agent error 14262).', 1;
+    IF @owner IS NULL BEGIN RAISERROR(N'There is no such job (Agent error 14262).', 16, 1); RETURN 1; END;
     IF @owner <> SUSER_SID() AND IS_SRVROLEMEMBER(N'sysadmin') = 0
-        THROW 50001, N'Only a sysadmin can change another login''s job (Agent error 14525).', 1;
+        BEGIN RAISERROR(N'Only a sysadmin can change another login''s job (Agent error 14525).', 16, 1); RETURN 1; END;
     UPDATE msdb.dbo.sysjobs
     SET version_number = version_number + 1, date_modified = (SELECT local_time FROM msdb.dbo.stand_in_clock)
     WHERE job_id = @job_id;
@@ -83,9 +88,9 @@ BEGIN
     SET @level = ISNULL(@new_level, @level);
     IF @name = N'' SET @id = 0;
     ELSE IF @name IS NOT NULL SET @id = (SELECT id FROM dbo.sysoperators WHERE name = @name);
-    IF @id IS NULL THROW 50001, N'There is no such operator (Agent error 14234).', 1;
+    IF @id IS NULL BEGIN RAISERROR(N'There is no such operator (Agent error 14234).', 16, 1); RETURN 1; END;
     IF @id = 0 SET @level = 0;
-    ELSE IF @level NOT IN (1, 2, 3) THROW 50001, N'The level must be 1, 2 or 3 (Agent error 14266).', 1;
+    ELSE IF @level NOT IN (1, 2, 3) BEGIN RAISERROR(N'The level must be 1, 2 or 3 (Agent error 14266).', 16, 1); RETURN 1; END;
 END;
 GO
 CREATE PROCEDURE dbo.sp_update_job
@@ -96,20 +101,25 @@ CREATE PROCEDURE dbo.sp_update_job
     @notify_netsend_operator_name nvarchar(128) = NULL, @notify_page_operator_name nvarchar(128) = NULL, @delete_level int = NULL
 AS
 BEGIN
+    DECLARE @code int;
     SET NOCOUNT ON;
     DECLARE @email int, @email_level int, @page int, @page_level int, @netsend int, @netsend_level int, @category int;
-    EXEC dbo.stand_in_job @job_id OUTPUT, @job_name;
+    EXEC @code = dbo.stand_in_job @job_id OUTPUT, @job_name;
+    IF @code <> 0 RETURN 1;
     SELECT @email = notify_email_operator_id, @email_level = notify_level_email, @page = notify_page_operator_id,
         @page_level = notify_level_page, @netsend = notify_netsend_operator_id, @netsend_level = notify_level_netsend,
         @category = category_id
     FROM dbo.sysjobs WHERE job_id = @job_id;
-    EXEC dbo.stand_in_alert @notify_email_operator_name, @notify_level_email, @email OUTPUT, @email_level OUTPUT;
-    EXEC dbo.stand_in_alert @notify_page_operator_name, @notify_level_page, @page OUTPUT, @page_level OUTPUT;
-    EXEC dbo.stand_in_alert @notify_netsend_operator_name, @notify_level_netsend, @netsend OUTPUT, @netsend_level OUTPUT;
+    EXEC @code = dbo.stand_in_alert @notify_email_operator_name, @notify_level_email, @email OUTPUT, @email_level OUTPUT;
+    IF @code <> 0 RETURN 1;
+    EXEC @code = dbo.stand_in_alert @notify_page_operator_name, @notify_level_page, @page OUTPUT, @page_level OUTPUT;
+    IF @code <> 0 RETURN 1;
+    EXEC @code = dbo.stand_in_alert @notify_netsend_operator_name, @notify_level_netsend, @netsend OUTPUT, @netsend_level OUTPUT;
+    IF @code <> 0 RETURN 1;
     IF @category_name IS NOT NULL SET @category = (SELECT category_id FROM dbo.syscategories WHERE name = @category_name);
-    IF @category IS NULL THROW 50001, N'There is no such category (Agent error 14234).', 1;
+    IF @category IS NULL BEGIN RAISERROR(N'There is no such category (Agent error 14234).', 16, 1); RETURN 1; END;
     IF @start_step_id < 1 OR @start_step_id > (SELECT COUNT(*) + 1 FROM dbo.sysjobsteps WHERE job_id = @job_id)
-        THROW 50001, N'@start_step_id is out of range (Agent error 14266).', 1;
+        BEGIN RAISERROR(N'@start_step_id is out of range (Agent error 14266).', 16, 1); RETURN 1; END;
     UPDATE dbo.sysjobs
     SET name = ISNULL(@new_name, name), enabled = ISNULL(@enabled, enabled), description = ISNULL(@description, description),
         start_step_id = ISNULL(@start_step_id, start_step_id), category_id = @category,
@@ -128,21 +138,26 @@ CREATE PROCEDURE dbo.sp_add_job
     @notify_netsend_operator_name nvarchar(128) = NULL, @notify_page_operator_name nvarchar(128) = NULL, @delete_level int = 0
 AS
 BEGIN
+    DECLARE @code int;
     SET NOCOUNT ON;
     DECLARE @job_id uniqueidentifier = NEWID(), @owner varbinary(85) = SUSER_SID(ISNULL(@owner_login_name, SUSER_SNAME()));
-    IF @owner IS NULL THROW 50001, N'There is no such login (Agent error 14234).', 1;
-    IF EXISTS (SELECT 1 FROM dbo.sysjobs WHERE name = @job_name) THROW 50001, N'The job exists (Agent error 14261).', 1;
+    IF @owner IS NULL BEGIN RAISERROR(N'There is no such login (Agent error 14234).', 16, 1); RETURN 1; END;
+    IF EXISTS (SELECT 1 FROM dbo.sysjobs WHERE name = @job_name) BEGIN RAISERROR(N'The job exists (Agent error 14261).', 16, 1); RETURN 1; END;
     INSERT dbo.sysjobs (job_id, name, owner_sid, date_created) SELECT @job_id, @job_name, @owner, local_time FROM dbo.stand_in_clock;
-    EXEC dbo.sp_update_job @job_id, NULL, NULL, @enabled, @description, NULL, @category_name, @notify_level_eventlog,
+    EXEC @code = dbo.sp_update_job @job_id, NULL, NULL, @enabled, @description, NULL, @category_name, @notify_level_eventlog,
         @notify_level_email, @notify_level_netsend, @notify_level_page, @notify_email_operator_name,
         @notify_netsend_operator_name, @notify_page_operator_name, @delete_level;
+    IF @code <> 0 RETURN 1;
     RETURN 0;
 END;
 GO
 CREATE PROCEDURE dbo.sp_add_jobserver @job_id uniqueidentifier = NULL, @job_name nvarchar(128) = NULL
 AS
 BEGIN
-    EXEC dbo.stand_in_job @job_id OUTPUT, @job_name;
+    DECLARE @code int;
+    IF EXISTS (SELECT 1 FROM dbo.agent_stand_in WHERE returns_one = N'sp_add_jobserver') RETURN 1;
+    EXEC @code = dbo.stand_in_job @job_id OUTPUT, @job_name;
+    IF @code <> 0 RETURN 1;
     INSERT dbo.sysjobservers (job_id) VALUES (@job_id);
     RETURN 0;
 END;
@@ -150,9 +165,12 @@ GO
 CREATE PROCEDURE dbo.sp_delete_job @job_id uniqueidentifier = NULL, @job_name nvarchar(128) = NULL
 AS
 BEGIN
+    DECLARE @code int;
+    IF EXISTS (SELECT 1 FROM dbo.agent_stand_in WHERE returns_one = N'sp_delete_job') RETURN 1;
     SET NOCOUNT ON;
-    EXEC dbo.stand_in_job @job_id OUTPUT, @job_name;
-    IF EXISTS (SELECT 1 FROM dbo.sysmaintplan_subplans WHERE job_id = @job_id) THROW 50001, N'A plan has the job (Agent error 547).', 1;
+    EXEC @code = dbo.stand_in_job @job_id OUTPUT, @job_name;
+    IF @code <> 0 RETURN 1;
+    IF EXISTS (SELECT 1 FROM dbo.sysmaintplan_subplans WHERE job_id = @job_id) BEGIN RAISERROR(N'A plan has the job (Agent error 547).', 16, 1); RETURN 1; END;
     BEGIN TRANSACTION;
     DELETE dbo.sysschedules
     WHERE schedule_id IN (SELECT schedule_id FROM dbo.sysjobschedules WHERE job_id = @job_id)
@@ -171,10 +189,12 @@ GO
 CREATE PROCEDURE dbo.sp_start_job @job_id uniqueidentifier = NULL, @job_name nvarchar(128) = NULL, @output_flag int = 1
 AS
 BEGIN
+    DECLARE @code int;
     SET NOCOUNT ON;
-    EXEC msdb.dbo.stand_in_job @job_id OUTPUT, @job_name;
+    EXEC @code = msdb.dbo.stand_in_job @job_id OUTPUT, @job_name;
+    IF @code <> 0 RETURN 1;
     IF EXISTS (SELECT 1 FROM msdb.dbo.sysjobactivity WHERE job_id = @job_id AND stop_execution_date IS NULL)
-        THROW 50001, N'The job is already running (Agent error 22022).', 1;
+        BEGIN RAISERROR(N'The job is already running (Agent error 22022).', 16, 1); RETURN 1; END;
     DELETE msdb.dbo.sysjobactivity WHERE job_id = @job_id;
     INSERT msdb.dbo.sysjobactivity (session_id, job_id, run_requested_date) SELECT MAX(session_id), @job_id, GETDATE() FROM msdb.dbo.syssessions;
     RETURN 0;
@@ -187,18 +207,18 @@ AS
 BEGIN
     DECLARE @owner varbinary(85) = (SELECT owner_sid FROM dbo.sysjobs WHERE job_id = @job_id);
     IF @on_success_action NOT IN (1, 2, 3, 4) OR @on_fail_action NOT IN (1, 2, 3, 4)
-        THROW 50001, N'An action must be 1 to 4 (Agent error 14266).', 1;
+        BEGIN RAISERROR(N'An action must be 1 to 4 (Agent error 14266).', 16, 1); RETURN 1; END;
     IF (@on_success_action = 4 AND (@on_success_step_id < 1 OR @on_success_step_id = @step_id))
         OR (@on_fail_action = 4 AND (@on_fail_step_id < 1 OR @on_fail_step_id = @step_id))
-        THROW 50001, N'A step cannot go to itself or below 1 (Agent error 14235).', 1;
+        BEGIN RAISERROR(N'A step cannot go to itself or below 1 (Agent error 14235).', 16, 1); RETURN 1; END;
     IF @output_file_name IS NOT NULL AND IS_SRVROLEMEMBER(N'sysadmin') = 0
-        THROW 50001, N'Only a sysadmin can name an output file (Agent error 14582).', 1;
-    IF @proxy_id IS NOT NULL AND @subsystem = N'TSQL' THROW 50001, N'A T-SQL step cannot have a proxy (Agent error 14517).', 1;
+        BEGIN RAISERROR(N'Only a sysadmin can name an output file (Agent error 14582).', 16, 1); RETURN 1; END;
+    IF @proxy_id IS NOT NULL AND @subsystem = N'TSQL' BEGIN RAISERROR(N'A T-SQL step cannot have a proxy (Agent error 14517).', 16, 1); RETURN 1; END;
     IF @proxy_id IS NOT NULL AND (
         NOT EXISTS (SELECT 1 FROM dbo.sysproxysubsystem WHERE proxy_id = @proxy_id)
         OR (IS_SRVROLEMEMBER(N'sysadmin', SUSER_SNAME(@owner)) = 0
             AND NOT EXISTS (SELECT 1 FROM dbo.sysproxylogin WHERE proxy_id = @proxy_id AND sid = @owner))
-    ) THROW 50001, N'The proxy is not allowed for this subsystem and owner (Agent error 14516).', 1;
+    ) BEGIN RAISERROR(N'The proxy is not allowed for this subsystem and owner (Agent error 14516).', 16, 1); RETURN 1; END;
 END;
 GO
 CREATE PROCEDURE dbo.sp_add_jobstep
@@ -210,20 +230,24 @@ CREATE PROCEDURE dbo.sp_add_jobstep
     @output_file_name nvarchar(200) = NULL, @flags int = 0, @proxy_name nvarchar(128) = NULL
 AS
 BEGIN
+    DECLARE @code int;
     SET NOCOUNT ON;
-    EXEC dbo.stand_in_job @job_id OUTPUT, @job_name;
+    EXEC @code = dbo.stand_in_job @job_id OUTPUT, @job_name;
+    IF @code <> 0 RETURN 1;
     DECLARE @next int = (SELECT COUNT(*) + 1 FROM dbo.sysjobsteps WHERE job_id = @job_id),
         @proxy_id int = (SELECT proxy_id FROM dbo.sysproxies WHERE name = @proxy_name);
     SET @step_id = ISNULL(@step_id, @next);
-    IF @step_id NOT BETWEEN 1 AND @next THROW 50001, N'@step_id is out of range (Agent error 14266).', 1;
+    IF @step_id NOT BETWEEN 1 AND @next BEGIN RAISERROR(N'@step_id is out of range (Agent error 14266).', 16, 1); RETURN 1; END;
     IF EXISTS (SELECT 1 FROM dbo.sysjobsteps WHERE job_id = @job_id AND step_name = @step_name)
-        THROW 50001, N'The step exists (Agent error 14261).', 1;
-    EXEC dbo.stand_in_verify_step @job_id, @step_id, @subsystem, @on_success_action, @on_success_step_id, @on_fail_action,
+        BEGIN RAISERROR(N'The step exists (Agent error 14261).', 16, 1); RETURN 1; END;
+    EXEC @code = dbo.stand_in_verify_step @job_id, @step_id, @subsystem, @on_success_action, @on_success_step_id, @on_fail_action,
         @on_fail_step_id, @output_file_name, @proxy_id;
+    IF @code <> 0 RETURN 1;
+    DECLARE @shift int = (SELECT COUNT(*) FROM dbo.agent_stand_in WHERE renumbers_jumps = 1 AND @step_id < @next);
     UPDATE dbo.sysjobsteps
     SET step_id = step_id + CASE WHEN step_id >= @step_id THEN 1 ELSE 0 END,
-        on_success_step_id = on_success_step_id + CASE WHEN on_success_step_id >= @step_id THEN 1 ELSE 0 END,
-        on_fail_step_id = on_fail_step_id + CASE WHEN on_fail_step_id >= @step_id THEN 1 ELSE 0 END
+        on_success_step_id = on_success_step_id + CASE WHEN on_success_step_id >= @step_id THEN @shift ELSE 0 END,
+        on_fail_step_id = on_fail_step_id + CASE WHEN on_fail_step_id >= @step_id THEN @shift ELSE 0 END
     WHERE job_id = @job_id;
     INSERT dbo.sysjobsteps VALUES (@job_id, @step_id, @step_name, @subsystem, @command, @flags, @additional_parameters,
         @cmdexec_success_code, @on_success_action, @on_success_step_id, @on_fail_action, @on_fail_step_id, @server,
@@ -237,16 +261,20 @@ CREATE PROCEDURE dbo.sp_update_jobstep
     @on_fail_action tinyint = NULL, @on_fail_step_id int = NULL
 AS
 BEGIN
+    DECLARE @code int;
+    IF EXISTS (SELECT 1 FROM dbo.agent_stand_in WHERE returns_one = N'sp_update_jobstep') RETURN 1;
     SET NOCOUNT ON;
     DECLARE @subsystem nvarchar(40), @file nvarchar(200), @proxy_id int;
-    EXEC dbo.stand_in_job @job_id OUTPUT, @job_name;
+    EXEC @code = dbo.stand_in_job @job_id OUTPUT, @job_name;
+    IF @code <> 0 RETURN 1;
     SELECT @subsystem = subsystem, @file = output_file_name, @proxy_id = proxy_id,
         @on_success_action = ISNULL(@on_success_action, on_success_action), @on_fail_action = ISNULL(@on_fail_action, on_fail_action),
         @on_success_step_id = ISNULL(@on_success_step_id, on_success_step_id), @on_fail_step_id = ISNULL(@on_fail_step_id, on_fail_step_id)
     FROM dbo.sysjobsteps WHERE job_id = @job_id AND step_id = @step_id;
-    IF @subsystem IS NULL THROW 50001, N'There is no such step (Agent error 14262).', 1;
-    EXEC dbo.stand_in_verify_step @job_id, @step_id, @subsystem, @on_success_action, @on_success_step_id, @on_fail_action,
+    IF @subsystem IS NULL BEGIN RAISERROR(N'There is no such step (Agent error 14262).', 16, 1); RETURN 1; END;
+    EXEC @code = dbo.stand_in_verify_step @job_id, @step_id, @subsystem, @on_success_action, @on_success_step_id, @on_fail_action,
         @on_fail_step_id, @file, @proxy_id;
+    IF @code <> 0 RETURN 1;
     UPDATE dbo.sysjobsteps
     SET command = ISNULL(@command, command), additional_parameters = @additional_parameters, on_success_action = @on_success_action,
         on_success_step_id = @on_success_step_id, on_fail_action = @on_fail_action, on_fail_step_id = @on_fail_step_id
@@ -257,10 +285,12 @@ GO
 CREATE PROCEDURE dbo.sp_delete_jobstep @job_id uniqueidentifier = NULL, @job_name nvarchar(128) = NULL, @step_id int
 AS
 BEGIN
+    DECLARE @code int;
     SET NOCOUNT ON;
-    EXEC dbo.stand_in_job @job_id OUTPUT, @job_name;
+    EXEC @code = dbo.stand_in_job @job_id OUTPUT, @job_name;
+    IF @code <> 0 RETURN 1;
     DELETE dbo.sysjobsteps WHERE job_id = @job_id AND step_id = @step_id;
-    IF @@ROWCOUNT = 0 THROW 50001, N'@step_id is out of range (Agent error 14266).', 1;
+    IF @@ROWCOUNT = 0 BEGIN RAISERROR(N'@step_id is out of range (Agent error 14266).', 16, 1); RETURN 1; END;
     UPDATE dbo.sysjobsteps
     SET step_id = step_id - CASE WHEN step_id > @step_id THEN 1 ELSE 0 END,
         on_success_step_id = on_success_step_id - CASE WHEN on_success_step_id > @step_id THEN 1 ELSE 0 END,
@@ -276,19 +306,22 @@ CREATE PROCEDURE dbo.sp_update_schedule
 AS
 BEGIN
     SET NOCOUNT ON;
-    DECLARE @owner varbinary(85), @repeats bit, @ends int, @last_day int, @fault nvarchar(200) = (SELECT fails_with FROM msdb.dbo.agent_stand_in);
-    IF @fault IS NOT NULL THROW 50001, @fault, 1;
+    DECLARE @owner varbinary(85), @repeats bit, @ends int, @last_day int,
+        @fault nvarchar(200) = (SELECT fails_with FROM msdb.dbo.agent_stand_in);
+    IF @fault IS NOT NULL BEGIN RAISERROR(@fault, 16, 1); RETURN 1; END;
     SELECT @owner = owner_sid, @repeats = CASE WHEN freq_subday_type IN (2, 4, 8) THEN 1 ELSE 0 END, @ends = active_end_time,
-        @last_day = active_end_date
+        @last_day = active_end_date, @enabled = ISNULL(@enabled, enabled),
+        @active_start_date = ISNULL(@active_start_date, active_start_date),
+        @active_start_time = ISNULL(@active_start_time, active_start_time)
     FROM msdb.dbo.sysschedules WHERE schedule_id = @schedule_id;
-    IF @owner IS NULL THROW 50001, N'There is no such schedule (Agent error 14262).', 1;
+    IF @owner IS NULL BEGIN RAISERROR(N'There is no such schedule (Agent error 14262).', 16, 1); RETURN 1; END;
     IF @owner <> SUSER_SID() AND IS_SRVROLEMEMBER(N'sysadmin') = 0
-        THROW 50001, N'Only the owner of a schedule or a sysadmin can change it (Agent error 14394).', 1;
-    IF @repeats = 1 AND @active_start_time = @ends THROW 50001, N'The schedule starts as it ends (Agent error 14278).', 1;
-    IF @active_start_date NOT BETWEEN 19900101 AND @last_day THROW 50001, N'The start date is not valid (Agent error 14266).', 1;
+        BEGIN RAISERROR(N'Only the owner of a schedule or a sysadmin can change it (Agent error 14394).', 16, 1); RETURN 1; END;
+    IF @repeats = 1 AND @active_start_time = @ends BEGIN RAISERROR(N'The schedule starts as it ends (Agent error 14278).', 16, 1); RETURN 1; END;
+    IF @active_start_date NOT BETWEEN 19900101 AND @last_day BEGIN RAISERROR(N'The start date is not valid (Agent error 14266).', 16, 1); RETURN 1; END;
     UPDATE msdb.dbo.sysschedules
-    SET enabled = ISNULL(@enabled, enabled), active_start_date = ISNULL(@active_start_date, active_start_date),
-        active_start_time = ISNULL(@active_start_time, active_start_time), version_number = version_number + 1
+    SET enabled = @enabled, active_start_date = @active_start_date, active_start_time = @active_start_time,
+        active_end_date = @last_day, active_end_time = @ends, version_number = version_number + 1
     WHERE schedule_id = @schedule_id;
     RETURN 0;
 END;
@@ -296,7 +329,9 @@ GO
 CREATE PROCEDURE dbo.sp_attach_schedule @job_id uniqueidentifier = NULL, @job_name nvarchar(128) = NULL, @schedule_id int
 AS
 BEGIN
-    EXEC dbo.stand_in_job @job_id OUTPUT, @job_name;
+    DECLARE @code int;
+    EXEC @code = dbo.stand_in_job @job_id OUTPUT, @job_name;
+    IF @code <> 0 RETURN 1;
     INSERT dbo.sysjobschedules (schedule_id, job_id) VALUES (@schedule_id, @job_id);
     RETURN 0;
 END;
@@ -308,17 +343,20 @@ CREATE PROCEDURE dbo.sp_add_jobschedule
     @active_start_time int = 0, @active_end_time int = 235959
 AS
 BEGIN
+    DECLARE @code int;
     SET NOCOUNT ON;
     DECLARE @schedule_id int;
-    EXEC dbo.stand_in_job @job_id OUTPUT, @job_name;
-    IF @freq_subday_type = 2 AND @freq_subday_interval < 10 THROW 50001, N'The schedule repeats too often (Agent error 14278).', 1;
+    EXEC @code = dbo.stand_in_job @job_id OUTPUT, @job_name;
+    IF @code <> 0 RETURN 1;
+    IF @freq_subday_type = 2 AND @freq_subday_interval < 10 BEGIN RAISERROR(N'The schedule repeats too often (Agent error 14278).', 16, 1); RETURN 1; END;
     INSERT dbo.sysschedules (name, owner_sid, enabled, freq_type, freq_interval, freq_subday_type, freq_subday_interval,
         freq_relative_interval, freq_recurrence_factor, active_start_date, active_end_date, active_start_time, active_end_time)
     SELECT @name, owner_sid, @enabled, @freq_type, @freq_interval, @freq_subday_type, @freq_subday_interval, @freq_relative_interval,
         @freq_recurrence_factor, @active_start_date, @active_end_date, @active_start_time, ISNULL(NULLIF(@active_end_time, 0), 235959)
     FROM dbo.sysjobs WHERE job_id = @job_id;
     SET @schedule_id = SCOPE_IDENTITY();
-    EXEC dbo.sp_attach_schedule @job_id, NULL, @schedule_id;
+    EXEC @code = dbo.sp_attach_schedule @job_id, NULL, @schedule_id;
+    IF @code <> 0 RETURN 1;
     RETURN 0;
 END;
 GO
@@ -353,8 +391,8 @@ AS
 BEGIN
     SET NOCOUNT ON;
     IF NOT EXISTS (SELECT 1 FROM dbo.sysoperators WHERE name = @name AND enabled = 1 AND email_address IS NOT NULL)
-        THROW 50001, N'The operator is missing, disabled or has no address (Agent error 14262).', 1;
-    IF NOT EXISTS (SELECT 1 FROM dbo.sysmail_profile) THROW 50001, N'No mail profile is configured (Agent error 14636).', 1;
+        BEGIN RAISERROR(N'The operator is missing, disabled or has no address (Agent error 14262).', 16, 1); RETURN 1; END;
+    IF NOT EXISTS (SELECT 1 FROM dbo.sysmail_profile) BEGIN RAISERROR(N'No mail profile is configured (Agent error 14636).', 16, 1); RETURN 1; END;
     INSERT dbo.sent_mail (recipient, subject, body) VALUES (@name, @subject, @body);
     RETURN 0;
 END;

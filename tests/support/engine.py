@@ -94,9 +94,8 @@ class Engine:
         backend = self.backend
         self.set_clock(None)
         if not self.real:
-            backend.query(
-                "UPDATE agent_stand_in SET fails_with = NULL; DELETE sent_mail; DELETE sysmaintplan_subplans;"
-            )
+            backend.query("UPDATE agent_stand_in SET fails_with = NULL, returns_one = NULL, renumbers_jumps = 1;")
+            backend.query("DELETE sent_mail; DELETE sysmaintplan_subplans;")
             backend.query("DELETE sysalerts; DELETE sysproxies; DELETE sysproxylogin; DELETE sysproxysubsystem;")
             backend.query(
                 "IF NOT EXISTS (SELECT 1 FROM sysmail_profile) INSERT sysmail_profile (name) VALUES ('default');"

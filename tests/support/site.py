@@ -108,8 +108,8 @@ class Site:
         for name in names:
             sandbox.add_job(name, attach=False, **settings)
         self.real_clock()
-        self.write(policies)
-        attached = self.run("attach", *names, "--policies", self.policies)
+        self.write(policies or "# No policies yet.")
+        attached = self.run("attach", *names, "--yes", "--policies", self.policies)
         assert attached.code == 0, attached.err
         return sandbox
 
@@ -136,6 +136,14 @@ class Site:
         )
         noise = ("job_id", "schedule_id", "version_number", "date_created", "date_modified", "step_uid", "schedule_uid")
         return [{key: value for key, value in row.items() if key not in noise} for row in (job, *steps, *schedules)]
+
+    def stop_renumbering_jumps(self):
+        """Inserting a step then leaves the others' jumps where they were."""
+        self.needs_stand_in()
+        if isinstance(self, EngineSite):
+            self.sql("UPDATE agent_stand_in SET renumbers_jumps = 0")
+        else:
+            self.backend.session.renumbers_jumps = False
 
     def needs_stand_in(self):
         """For a test that breaks Agent or reads its mail."""

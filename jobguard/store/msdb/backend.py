@@ -14,13 +14,29 @@ import pyodbc
 from jobguard.model.errors import JobguardError
 from jobguard.store.backend import Access, Backend, Call, Results
 from jobguard.store.msdb.connect import REFUSAL, error_parts, plain
+from jobguard.store.msdb.driver import is_microsoft, read_every_type, switch_pooling_off
 
 T = TypeVar("T")
 _LOGIN_SECONDS = 6
 _TRIES, _RETRY_WITHIN_SECONDS = 4, 10
-_DEADLOCK, _AGENT_STARTING, _AGENT_DECLINED = 1205, 14258, 22022
+_TRANSIENT = {1205, 51205, 14258}
+"""A deadlock, one on jobguard's own locks, and an Agent that is starting."""
+_AGENT_DECLINED = 22022
+_LONGEST_SHORT_TEXT = 1000
+"""Characters that pyodbc is sure to bind as nvarchar. Longer text becomes ntext, which some collations reject."""
+_ALL_ROWS = 2**31 - 1
+_RETURN_CODE = "jobguard_return_code"
 # A call that lost its connection may have committed, so only these are made again.
-_REPEATABLE = {"snapshot", "commit_decision", "replica_role", "next_request", "renew", "sleep", "wake", "read_requests"}
+_REPEATABLE = {
+    "snapshot",
+    "commit_decision",
+    "replica_role",
+    "renew",
+    "sleep",
+    "wake",
+    "read_requests",
+    "read_job_names",
+}
 _ZONE_QUERIES = (
     "SELECT CURRENT_TIMEZONE_ID() AS name;",
     r"""DECLARE @name nvarchar(128);
@@ -38,19 +54,9 @@ class Msdb(Backend):
         self._cancelling = threading.Lock()
 
     def call(self, procedure: str, /, **arguments: Any) -> Results:
-        return self._call(procedure, [], arguments)
-
-    def prepared(self, procedure: str, /, **fixed: Any) -> Callable[..., Results]:
-        """Binding a parameter costs more than a short procedure's statements, so what is fixed goes in the text."""
-        from jobguard.store.msdb.script import quoted
-
-        written = [f"@{name} = {quoted(value)}" for name, value in fixed.items() if value is not None]
-        return lambda **arguments: self._call(procedure, written, arguments)
-
-    def _call(self, procedure: str, written: list[str], arguments: dict[str, Any]) -> Results:
         given = {name: value for name, value in arguments.items() if value is not None}
         values = [json.dumps(each) if isinstance(each, (list, dict)) else each for each in given.values()]
-        sql = f"EXEC msdb.{procedure} " + ", ".join(written + [f"@{name} = ?" for name in given])
+        sql = f"EXEC msdb.{procedure} " + ", ".join(f"@{name} = ?" for name in given)
         if procedure == "jobguard.submit":
             sql = f"DECLARE @id bigint; {sql}, @request_id = @id OUTPUT; SELECT @id AS request_id"
         repeatable = procedure.removeprefix("jobguard.") in _REPEATABLE
@@ -62,17 +68,23 @@ class Msdb(Backend):
         self.batches([transaction(calls)])
 
     def query(self, sql: str, *parameters: object, keep: int | None = None) -> list[dict[str, Any]]:
+        return self._last_rows(lambda: self._execute(sql, parameters, keep=keep))
+
+    def return_code(self, procedure: str, arguments: Mapping[str, object]) -> int:
+        call = f"EXEC @code = {procedure} {', '.join(f'@{name} = ?' for name in arguments)};"
+        sql = f"DECLARE @code int; {call} SELECT @code AS {_RETURN_CODE};"
+        (row,) = self._last_rows(lambda: self._execute(sql, [*arguments.values()], only_column=_RETURN_CODE))
+        return int(row[_RETURN_CODE])
+
+    def _last_rows(self, execute: Callable[[], Results]) -> list[dict[str, Any]]:
+        """For SQL that is not jobguard's own: it is never repeated, and its errors are given as they are."""
         try:
-            return [[], *self._execute(sql, parameters, keep=keep)][-1]
+            results = execute()
         except pyodbc.Error as error:
             unconnected = self._cursor is None
             self.close()
             raise (plain(error) if unconnected else JobguardError(error_parts(error)[2])) from error
-
-    def return_code(self, procedure: str, arguments: Mapping[str, object]) -> int:
-        sql = f"EXEC @code = {procedure} {', '.join(f'@{name} = ?' for name in arguments)};"
-        (row,) = self.query(f"DECLARE @code int; {sql} SELECT @code AS code;", *arguments.values(), keep=1)
-        return int(row["code"])
+        return results[-1] if results else []
 
     def batches(self, batches: Sequence[str]) -> None:
         def execute() -> None:
@@ -85,6 +97,11 @@ class Msdb(Backend):
         from jobguard.store.msdb.script import granting
 
         self.batches([granting(grant) for grant in grants])
+
+    def installed_version(self) -> int | None:
+        if self.query("SELECT OBJECT_ID(N'msdb.jobguard.settings') AS id;")[0]["id"] is None:
+            return None
+        return int(self.query("SELECT schema_version FROM msdb.jobguard.settings;")[0]["schema_version"])
 
     def install(self, configure: Call) -> None:
         from jobguard.store.msdb.schema import installing
@@ -135,7 +152,7 @@ class Msdb(Backend):
                 state, numbers, _ = error_parts(error)
                 cut = state.startswith("08") and (repeatable or self._cursor is None)
                 self._recover(refused=REFUSAL in numbers)
-                transient = cut or state == "40001" or numbers & {_DEADLOCK, _AGENT_STARTING}
+                transient = cut or state == "40001" or numbers & _TRANSIENT
                 if not transient or number == tries or time.monotonic() > deadline:
                     raise plain(error) from error
                 time.sleep(0.05 * 3**number)
@@ -150,16 +167,27 @@ class Msdb(Backend):
         self.close()
 
     def _execute(
-        self, sql: str, parameters: Sequence[object], keep: int | None = None, starts_job: bool = False
+        self,
+        sql: str,
+        parameters: Sequence[object],
+        keep: int | None = None,
+        starts_job: bool = False,
+        only_column: str | None = None,
     ) -> Results:
-        """Read every result set, because an error that follows one only surfaces after it."""
+        """Read every result set, because an error that follows one only surfaces after it.
+
+        With `only_column`, the rows of any other result set are passed over unread, so their types do not matter.
+        """
         cursor = self._cursor or self._connect()
         results: Results = []
         try:
+            cursor.setinputsizes(_input_sizes(cursor.connection, parameters))
             cursor.execute(sql, *parameters)
             while True:
-                if cursor.description:
-                    names = [column[0] for column in cursor.description]
+                names = [column[0] for column in cursor.description or ()]
+                if names and only_column and names != [only_column]:
+                    cursor.skip(_ALL_ROWS)
+                elif names:
                     rows = cursor.fetchall() if keep is None else deque(cursor, maxlen=keep)
                     results = results if keep is None else []
                     results.append([dict(zip(names, row, strict=True)) for row in rows])
@@ -176,8 +204,17 @@ class Msdb(Backend):
         if isinstance(connection, str):
             if not re.search(r"(?i)(^|;)\s*database\s*=", connection):
                 connection = f"DATABASE=msdb;{connection}"
-            pyodbc.pooling = False  # A pooled connection would keep its transaction and its locks when closed.
+            switch_pooling_off()
             connection = pyodbc.connect(connection, autocommit=True, timeout=_LOGIN_SECONDS)
             connection.timeout = self._query_seconds
+            read_every_type(connection)
         self._cursor = connection.cursor()
         return self._cursor
+
+
+def _input_sizes(connection: pyodbc.Connection, parameters: Sequence[object]) -> list[Any] | None:
+    """Long text is bound as nvarchar(max). Other drivers than Microsoft's do that by themselves."""
+    is_long = [isinstance(each, str) and len(each) > _LONGEST_SHORT_TEXT for each in parameters]
+    if not any(is_long) or not is_microsoft(connection):
+        return None
+    return [(pyodbc.SQL_WVARCHAR, 0, 0) if each else None for each in is_long]

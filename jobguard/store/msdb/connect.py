@@ -5,15 +5,19 @@ import re
 import pyodbc
 
 from jobguard.model.errors import JobguardError, UnreachableError
+from jobguard.store.msdb.driver import switch_pooling_off
 from jobguard.store.msdb.hosts import is_local
 
 REFUSAL = 50000
-"""The number of every error that jobguard's own procedures raise."""
+"""The number with which jobguard's own procedures refuse a call."""
+_BAD_CERTIFICATE = {-2146893019, -2146893022}
+"""Windows's numbers for an untrusted certificate and for one with another name. Their text is localised."""
 _NO_DRIVER = "Install Microsoft's ODBC Driver 18 for SQL Server, or name a driver in --connection."
 
 
 def for_server(server: str, trust_certificate: bool = False) -> str:
     """Integrated authentication with the newest Microsoft driver. Only this machine is trusted unverified."""
+    switch_pooling_off()
     drivers = {
         int(found[1] or found[2]): name
         for name in pyodbc.drivers()
@@ -31,7 +35,9 @@ def for_server(server: str, trust_certificate: bool = False) -> str:
 def error_parts(error: pyodbc.Error) -> tuple[str, set[int], str]:
     """The SQLSTATE, SQL Server's error numbers, and the message without the driver's labels."""
     state, raw = (str(error.args[0]), str(error.args[-1])) if error.args else ("", "")
-    numbers = {int(number) for number in re.findall(r"\((\d+)\)(?= \(SQL\w+\)|; \[|$)", raw)}
+    if raw == "HY106":  # pyodbc gives this one error's message first.
+        state, raw = raw, state
+    numbers = {int(number) for number in re.findall(r"\((-?\d+)\)(?= \(SQL\w+\)|; \[|$)", raw)}
     records = [
         re.sub(r"^(\[[^\]]*\] ?)+| \(-?\d+\)( \(SQL\w+\))?$", "", each) for each in re.split(r"; (?=\[\w{5}\] )", raw)
     ]
@@ -45,7 +51,8 @@ def plain(error: pyodbc.Error) -> JobguardError:
         return JobguardError(f"The ODBC driver could not be loaded ({text}). {_NO_DRIVER}")
     if state == "28000" or numbers & {18456, 4060}:
         return JobguardError(f"The server refused the login ({text}). Have a DBA run `jobguard grants` for the job.")
-    if state.startswith("08") and "certificate" in text.lower():
+    # OpenSSL, on other systems, has no number for it and speaks English alone.
+    if state.startswith("08") and (numbers & _BAD_CERTIFICATE or "certificate" in text.lower()):
         return JobguardError(
             f"The server's certificate is not trusted ({text}). Use the name on the certificate, "
             "install one that this machine trusts, or add --trust-server-certificate."

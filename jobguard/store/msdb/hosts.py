@@ -2,6 +2,7 @@
 
 import re
 import socket
+from typing import Any
 
 _LOCAL_NAMES = ("", ".", "(local)", "localhost")
 
@@ -12,9 +13,17 @@ def is_local(server: str) -> bool:
     if host in (*_LOCAL_NAMES, socket.gethostname().lower()):
         return True
     try:
-        for family, kind, _, _, address in socket.getaddrinfo(host, 0, type=socket.SOCK_STREAM):
-            with socket.socket(family, kind) as probe:
-                probe.bind(address)
+        addresses = socket.getaddrinfo(host, 0, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):
+        return False
+    # The name of a multi-subnet cluster has the address of its offline subnet as well.
+    return any(_is_ours(family, address) for family, _, _, _, address in addresses)
+
+
+def _is_ours(family: socket.AddressFamily, address: tuple[Any, ...]) -> bool:
+    try:
+        with socket.socket(family, socket.SOCK_STREAM) as probe:
+            probe.bind(address)
+    except OSError:
         return False
     return True

@@ -1,9 +1,10 @@
 """The batches that install and uninstall the files in `sql/`."""
 
 import re
+from collections.abc import Iterator
 from importlib.resources import files
 
-from jobguard.store.backend import Call
+from jobguard.store.backend import SCHEMA_VERSION, Call
 from jobguard.store.msdb.script import SESSION, statements
 
 _ROLES = ("jobguard_runner", "jobguard_submitter", "jobguard_reader")
@@ -18,18 +19,22 @@ BEGIN
     EXEC (N'ALTER ROLE {role} DROP MEMBER ' + @member);
 END;
 IF DATABASE_PRINCIPAL_ID(N'{role}') IS NOT NULL DROP ROLE {role};"""
+_REFUSE_NEWER = f"""IF OBJECT_ID(N'jobguard.settings') IS NOT NULL
+    EXEC (N'IF EXISTS (SELECT 1 FROM jobguard.settings WHERE schema_version > {SCHEMA_VERSION})
+        THROW 50000, N''A newer jobguard installed this schema. Upgrade this copy of jobguard.'', 1;');"""
 _STOP_AFTER_ERROR = "IF @@TRANCOUNT = 0 SET NOEXEC ON;"
 
 
 def installing(configure: Call) -> list[str]:
-    """Tables are created where they are missing. Everything else is replaced."""
+    """The migrations that the server has not had bring its tables up to date. Everything else is replaced."""
     views, procedures, triggers = _views(), _folder("procedures"), _folder("triggers")
     return [
         f"{SESSION}\nSET XACT_ABORT ON;\nBEGIN TRANSACTION;",
         _file("preconditions.sql"),
+        _REFUSE_NEWER,
         _file("schema.sql"),
-        *_folder("tables").values(),
         "\n".join([*_drops("TRIGGER", triggers), *_drops("VIEW", views)]),
+        *_migrations(),
         *views.values(),
         # Altering a procedure keeps the permissions that a DBA has given on it.
         "\n".join(
@@ -45,8 +50,11 @@ def installing(configure: Call) -> list[str]:
 
 
 def uninstalling(release: Call) -> list[str]:
-    tables = re.findall(r"CREATE TABLE jobguard\.(\w+)", "".join(_folder("tables").values()))
-    drops = [*_drops("VIEW", _views()), *_drops("TABLE", tables), *_drops("PROCEDURE", _folder("procedures"))]
+    migrations = "".join(_folder("migrations").values())
+    tables = re.findall(r"CREATE TABLE jobguard\.(\w+)", migrations)
+    # The server may never have been upgraded, and still have what a migration drops.
+    procedures = [*_folder("procedures"), *re.findall(r"DROP PROCEDURE IF EXISTS jobguard\.(\w+)", migrations)]
+    drops = [*_drops("VIEW", _views()), *_drops("TABLE", tables), *_drops("PROCEDURE", procedures)]
     return [
         f"{SESSION}\nSET XACT_ABORT ON;\nIF OBJECT_ID(N'{release.procedure}') IS NOT NULL\n{statements([release])}\n"
         "BEGIN TRANSACTION;",
@@ -60,6 +68,18 @@ def stopping_at_errors(batches: list[str]) -> list[str]:
     """SSMS and sqlcmd go on to the next batch after an error, when the transaction is gone."""
     first, *rest = batches
     return [first, *(each for batch in rest for each in (_STOP_AFTER_ERROR, batch)), "SET NOEXEC OFF;"]
+
+
+def _migrations() -> Iterator[str]:
+    """The batches of each numbered file, for a server whose version is below that number."""
+    for name, text in _folder("migrations").items():
+        number = int(name.partition("_")[0])
+        is_due = f"(SELECT schema_version FROM jobguard.settings) < {number}"
+        if number == 1:
+            is_due = "OBJECT_ID(N'jobguard.settings') IS NULL"
+        for batch in text.split("\nGO\n"):
+            yield f"-- Migration {name}\nIF {is_due}\nBEGIN\n{batch.strip()}\nEND;"
+        yield f"UPDATE jobguard.settings SET schema_version = {number} WHERE schema_version < {number};"
 
 
 def _file(name: str) -> str:

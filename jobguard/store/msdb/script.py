@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 
 from jobguard.store.backend import Access, Call
 
-# sqlcmd substitutes "$(" and splits on a line that says GO, even inside a string.
-_UNSAFE = re.compile(r"([\x00-\x1f\x7f]|\$(?=\())")
+# sqlcmd substitutes "$(" and splits on a line that says GO, even inside a string. Only ASCII comes through every
+# shell's redirection and every tool's guess at a file's encoding.
+_UNSAFE = re.compile(r"([^ -~]|\$(?=\())")
 SESSION = "SET NOCOUNT ON;\nSET ANSI_NULLS ON;\nSET QUOTED_IDENTIFIER ON;"
 
 
@@ -26,16 +27,23 @@ def literal(value: object) -> str:
     if isinstance(value, int):
         return quoted(value)
     text = json.dumps(value) if isinstance(value, list | dict) else str(value)
-    parts = [
-        f"NCHAR({ord(part)})" if position % 2 else quoted(part) for position, part in enumerate(_UNSAFE.split(text))
-    ]
-    if len(parts) == 1:
-        return parts[0]
+    if not _UNSAFE.search(text):
+        return quoted(text)
+    pieces = enumerate(_UNSAFE.split(text))
+    parts = [_character(piece) if at % 2 else quoted(piece) for at, piece in pieces if piece]
     # CONCAT takes at most 254 arguments, and one long sum would nest too deeply.
-    while len(parts) > 1:
-        groups = (parts[at : at + 90] for at in range(0, len(parts), 90))
+    while True:
+        groups = [parts[at : at + 90] for at in range(0, len(parts), 90)]
         parts = [f"CONCAT(CAST(N'' AS nvarchar(max)), {', '.join(group)})" for group in groups]
-    return parts[0]
+        if len(parts) == 1:
+            return parts[0]
+
+
+def _character(character: str) -> str:
+    if ord(character) <= 0xFFFF:
+        return f"NCHAR({ord(character)})"
+    # Beyond that, what NCHAR gives depends on the collation.
+    return f"JSON_VALUE({quoted(json.dumps([character]))}, '$[0]')"
 
 
 def statements(calls: Sequence[Call]) -> str:

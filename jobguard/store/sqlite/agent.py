@@ -99,7 +99,8 @@ def sp_add_jobstep(db: Session, job_id: str | None = None, job_name: str | None 
     taken = db.rows("SELECT 1 FROM sysjobsteps WHERE job_id = ? AND step_name = ?", job_id, step["step_name"])
     _require(not taken, 14261, f"The step '{step['step_name']}' exists")
     _verify_step(db, job, step)
-    for column in ("step_id", "on_success_step_id", "on_fail_step_id"):
+    renumbered = ("on_success_step_id", "on_fail_step_id") if db.renumbers_jumps and at <= last else ()
+    for column in ("step_id", *renumbered):
         db.change(f"UPDATE sysjobsteps SET {column} = {column} + 1 WHERE job_id = ? AND {column} >= ?", job_id, at)
     db.insert("sysjobsteps", step | {"job_id": job_id})
     _modified(db, job)

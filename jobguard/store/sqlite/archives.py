@@ -5,7 +5,7 @@ import json
 from jobguard.model.errors import JobguardError
 from jobguard.model.snapshot import EMAIL, PAGE, SCHEDULE_ENABLED, SCHEDULE_START
 from jobguard.store.backend import Results, Row
-from jobguard.store.sqlite.overrides import restore_settings
+from jobguard.store.sqlite.overrides import forget_lost_alerts, restore_settings
 from jobguard.store.sqlite.session import Session
 
 _PARTS = (
@@ -32,6 +32,7 @@ def archive_job(db: Session, job: Row) -> bool:
         raise JobguardError("The job has open requests, so it is not deleted.")
     if db.rows("SELECT 1 FROM sysmaintplan_subplans WHERE job_id = ?", job_id):
         raise JobguardError("The job belongs to a maintenance plan, so it is not deleted.")
+    forget_lost_alerts(db, job)
     for setting in (EMAIL, PAGE, SCHEDULE_START, SCHEDULE_ENABLED):
         restore_settings(db, job, setting)
     parts = [json.dumps([_kept(row) for row in db.rows(sql, job_id)]) for sql in _PARTS]
@@ -47,7 +48,7 @@ def read_archives(db: Session) -> Results:
     db.require_sysadmin("Restoring a job")
     return [
         db.rows(
-            "SELECT a.*, l.holder AS owner, MAX(l.kind = 'sysadmin') AS owner_is_sysadmin FROM jobguard_archives AS a "
+            "SELECT a.*, l.holder AS owner FROM jobguard_archives AS a "
             "LEFT JOIN access AS l ON l.holder = a.owner_sid AND l.kind IN ('login', 'sysadmin') "
             "WHERE job_id NOT IN (SELECT job_id FROM sysjobs) GROUP BY job_id ORDER BY archived_at DESC"
         ),

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from jobguard.model.errors import JobguardError
-from jobguard.store.backend import Access, Backend, Call, Results
+from jobguard.store.backend import SCHEMA_VERSION, Access, Backend, Call, Results
 from jobguard.store.sqlite import agent, archives, controls, decisions, notices, reads, requests, upkeep
+from jobguard.store.sqlite.migrations import migrate
 from jobguard.store.sqlite.session import Session
 
 Procedure = Callable[..., Results | None]
@@ -18,6 +19,7 @@ _OWN_TRANSACTIONS: list[Procedure] = [
     *(reads.snapshot, reads.read_runs, reads.read_timeline, reads.read_access, reads.read_mail, reads.replica_role),
     *(requests.submit, requests.wake, requests.sleep, requests.next_request, requests.renew, requests.retry),
     *(requests.read_requests, archives.read_archives, decisions.commit_decision, decisions.verdict),
+    *(reads.read_job_names, reads.read_login),
 ]
 _ONE_TRANSACTION: list[Procedure] = [
     *(controls.attach, controls.detach, controls.pause, controls.resume, controls.run_once, controls.log_action),
@@ -26,11 +28,18 @@ _ONE_TRANSACTION: list[Procedure] = [
 ]
 _PROCEDURES = {each.__name__: (each, each in _ONE_TRANSACTION) for each in _OWN_TRANSACTIONS + _ONE_TRANSACTION}
 _BUSY_SECONDS = 20
+_OLDEST_SQLITE = (3, 35)
 
 
 class Sqlite(Backend):
     def __init__(self, connection: sqlite3.Connection) -> None:
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise JobguardError(
+                f"The embedded Agent needs SQLite 3.35 or later, and this Python has {sqlite3.sqlite_version}. "
+                "Use a Python with a newer one. Guarding a real server needs no SQLite."
+            )
         self.session = Session(connection)
+        migrate(self.session)
         self._path = self.session.row("PRAGMA database_list")["file"]
 
     @classmethod
@@ -40,7 +49,7 @@ class Sqlite(Backend):
         connection.execute("PRAGMA temp_store = MEMORY")
         connection.executescript(Path(__file__).with_name("schema.sql").read_text(encoding="utf-8"))
         connection.execute("UPDATE server SET timezone = ?", (timezone,))
-        connection.execute("UPDATE jobguard_settings SET timezone = ?", (timezone,))
+        connection.execute("UPDATE jobguard_settings SET timezone = ?, schema_version = ?", (timezone, SCHEMA_VERSION))
         return cls(connection)
 
     @classmethod
@@ -48,7 +57,7 @@ class Sqlite(Backend):
         try:
             address = f"{Path(path).absolute().as_uri()}?mode=rw"
             connection = sqlite3.connect(
-                address, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+                address, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
             )
             connection.execute("PRAGMA synchronous = NORMAL")
             return cls(connection)
@@ -61,7 +70,7 @@ class Sqlite(Backend):
         """Write this Agent to a file. Its clock goes on from the real time, or from its own if that is later."""
         ahead = max(0.0, (self.session.clock() - datetime.now(UTC)).total_seconds())
         try:
-            with closing(sqlite3.connect(path, _BUSY_SECONDS, isolation_level=None)) as copy:
+            with closing(sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None)) as copy:
                 tables = {name for (name,) in copy.execute("SELECT name FROM sqlite_master")}
                 if tables and "jobguard_settings" not in tables:
                     raise JobguardError(f"{path} is some other database, so it is left alone. Choose another file.")
@@ -105,8 +114,13 @@ class Sqlite(Backend):
         self.session.require_sysadmin("Granting")
         self.session.connection.executemany("INSERT OR IGNORE INTO access VALUES (?, ?, ?)", grants)
 
+    def installed_version(self) -> int:
+        return int(self.session.value("SELECT schema_version FROM jobguard_settings"))
+
     def install(self, configure: Call) -> None:
-        self.run([configure])
+        with self.session.transaction():
+            self.run([configure])
+            self.session.change("UPDATE jobguard_settings SET schema_version = ?", SCHEMA_VERSION)
 
     def uninstall(self, release: Call) -> None:
         """The embedded Agent keeps its tables, empty."""

@@ -4,15 +4,18 @@ from typing import Any
 
 from jobguard.model import header
 from jobguard.model.errors import JobguardError
-from jobguard.model.job import GO_TO, NEXT_STEP, QUIT_FAILURE, QUIT_SUCCESS, Pair
+from jobguard.model.job import GO_TO, NEXT_STEP, QUIT_FAILURE, QUIT_SUCCESS, Pair, Step
 from jobguard.model.snapshot import SCHEDULE_START
 from jobguard.model.text import matches
 from jobguard.store.backend import Row
 from jobguard.store.decode import step_of
 from jobguard.store.sqlite import agent
-from jobguard.store.sqlite.overrides import jobs_of, restore_settings
+from jobguard.store.sqlite.notices import deliver
+from jobguard.store.sqlite.overrides import forget_lost_alerts, jobs_of, restore_settings
 from jobguard.store.sqlite.requests import switch_queue
 from jobguard.store.sqlite.session import Session
+
+_STEPS = "SELECT *, proxy_name AS proxy FROM sysjobsteps WHERE job_id = ? ORDER BY step_id"
 
 
 def attach(db: Session, job_name: str, policies: str, on_error: str = "run", **given: Any) -> None:
@@ -29,34 +32,18 @@ def attach(db: Session, job_name: str, policies: str, on_error: str = "run", **g
         switch_queue(db, job, on=True)
     _register(db, job_id, given.get("methods", ()))
 
-    def add(name: str, on_success: Pair, on_fail: Pair, **step: Any) -> None:
-        agent.sp_add_jobstep(db, job_id, step_id=1, step_name=name, **_routes(on_success, on_fail), **step)
-
-    work = start_step = _remove_steps(db, job)
-    program = {"subsystem": "CmdExec", "proxy_name": given.get("proxy_name")}
-    if command := given.get("drain_command"):
-        has_steps = db.rows("SELECT 1 FROM sysjobsteps WHERE job_id = ?", job_id)
-        add(
-            header.DRAIN,
-            (GO_TO, work + 1) if has_steps else (QUIT_SUCCESS, 0),
-            (QUIT_FAILURE, 0),
-            command=command,
-            **program,
-        )
-        work = 1
-    after_error = (GO_TO, work + 1) if on_error == "run" else (QUIT_FAILURE, 0)
-    if command := given.get("check_command"):
-        add(header.VERDICT, (QUIT_SUCCESS, 0), after_error, command=given["verdict_command"], database_name="msdb")
-        add(header.CHECK, (GO_TO, work + 2), (NEXT_STEP, 0), command=command, **program)
-        agent.sp_update_job(db, job_id, start_step_id=1)
+    start_step = _remove_steps(db, job)
+    error_action = GO_TO if on_error == "run" else QUIT_FAILURE
+    if "check_command" in given:
+        _add_steps(db, job_id, start_step, error_action, given)
     db.change("INSERT OR IGNORE INTO jobguard_jobs (job_id) VALUES (?)", job_id)
     _change_state(
         db,
         job_id,
-        header=bool(command),
+        header="check_command" in given,
         start_step=start_step,
         on_error=on_error if given.get("on_error_by_hand") else None,
-        error_action=after_error[0],
+        error_action=error_action,
         schedule_id=schedule_id,
         policy_path=given.get("policy_path"),
         policies=policies,
@@ -89,8 +76,11 @@ def run_once(db: Session, job_name: str, reason: str | None = None) -> None:
 def detach(db: Session, job_name: str, reason: str | None = None) -> None:
     for job in _selected(db, job_name, "detach", reason):
         _remove_steps(db, job)
+        forget_lost_alerts(db, job)
         restore_settings(db, job)
         switch_queue(db, job, on=True)
+        db.update("jobguard_notices", {"lasting": 0}, lasting=1, job_id=job["job_id"])
+        deliver(db, job["job_id"])
         for table in ("jobguard_methods", "jobguard_jobs"):
             db.change(f"DELETE FROM {table} WHERE job_id = ?", job["job_id"])
 
@@ -112,7 +102,7 @@ def _selected(db: Session, pattern: str, action: str, reason: str | None, until:
             job for job in attached if matches(pattern.lower(), job["name"].lower()) and db.may_act(job["owner_sid"])
         ]
     if not found:
-        raise JobguardError(f"No attached job that you may act for matches '{pattern}'.")
+        raise JobguardError(f"No attached job that you may act for matches '{pattern}'. The wildcards are * and ?.")
     for job in found:
         log_action(db, action, job["name"], reason, until)
         if action in ("pause", "run_once") and not job["header"]:
@@ -138,8 +128,7 @@ def _remove_steps(db: Session, job: Row) -> int:
     job_id = job["job_id"]
     if db.is_running(job_id):
         raise JobguardError(f"The job '{job['name']}' is running. Wait until it ends.")
-    rows = db.rows("SELECT *, proxy_name AS proxy FROM sysjobsteps WHERE job_id = ? ORDER BY step_id", job_id)
-    steps = [step_of(row) for row in rows]
+    steps = [step_of(row) for row in db.rows(_STEPS, job_id)]
     start = header.own_start(
         steps,
         db.value("SELECT start_step_id FROM sysjobs WHERE job_id = ?", job_id),
@@ -152,16 +141,45 @@ def _remove_steps(db: Session, job: Row) -> int:
         for step in reversed(steps):
             if step.name in header.OURS:
                 agent.sp_delete_jobstep(db, step.step_id, job_id)
-        for step, row in zip(
-            own, db.rows("SELECT * FROM sysjobsteps WHERE job_id = ? ORDER BY step_id", job_id), strict=True
-        ):
-            routes = _routes(step.on_success, step.on_fail)
-            if any(row[column] != value for column, value in routes.items()):
-                extra = row["additional_parameters"]
-                agent.sp_update_jobstep(db, step.step_id, job_id, additional_parameters=extra, **routes)
+        _write_routes(db, job_id, own)
         agent.sp_update_job(db, job_id, start_step_id=start)
     return start
 
 
-def _routes(on_success: Pair, on_fail: Pair) -> dict[str, Any]:
-    return dict(zip(header.ROUTE_COLUMNS, (*on_success, *on_fail), strict=True))
+def _add_steps(db: Session, job_id: str, start_step: int, error_action: int, given: dict[str, Any]) -> None:
+    program = {"subsystem": "CmdExec", "proxy_name": given.get("proxy_name")}
+    ours = {
+        header.CHECK: program | {"command": given["check_command"]},
+        header.VERDICT: {"command": given["verdict_command"], "database_name": "msdb"},
+    }
+    if "drain_command" in given:
+        ours[header.DRAIN] = program | {"command": given["drain_command"]}
+
+    def shifted(route: Pair) -> Pair:
+        return route[0], route[1] and route[1] + len(ours)
+
+    own = [
+        Step(step.step_id + len(ours), step.name, on_success=shifted(step.on_success), on_fail=shifted(step.on_fail))
+        for step in map(step_of, db.rows(_STEPS, job_id))
+    ]
+    to_own = shifted((GO_TO, start_step)) if own else (QUIT_SUCCESS, 0)
+    to_work = (GO_TO, 3) if header.DRAIN in ours else to_own
+    routes = [
+        Step(1, header.CHECK, on_success=to_work, on_fail=(NEXT_STEP, 0)),
+        Step(2, header.VERDICT, on_fail=to_work if error_action == GO_TO else (QUIT_FAILURE, 0)),
+    ]
+    if header.DRAIN in ours:
+        after_failure = to_own if own and given.get("drain_optional") else (QUIT_FAILURE, 0)
+        routes.append(Step(3, header.DRAIN, on_success=to_own, on_fail=after_failure))
+    for step_id, (name, columns) in enumerate(ours.items(), 1):
+        agent.sp_add_jobstep(db, job_id, step_id=step_id, step_name=name, **columns)
+    _write_routes(db, job_id, routes + own)
+    agent.sp_update_job(db, job_id, start_step_id=1)
+
+
+def _write_routes(db: Session, job_id: str, steps: list[Step]) -> None:
+    for step, row in zip(steps, db.rows(_STEPS, job_id), strict=True):
+        routes: dict[str, Any] = dict(zip(header.ROUTE_COLUMNS, (*step.on_success, *step.on_fail), strict=True))
+        if any(row[column] != value for column, value in routes.items()):
+            extra = row["additional_parameters"]
+            agent.sp_update_jobstep(db, step.step_id, job_id, additional_parameters=extra, **routes)

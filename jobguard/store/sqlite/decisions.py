@@ -6,8 +6,8 @@ from datetime import timedelta
 from typing import Any
 
 from jobguard.model.errors import JobguardError
-from jobguard.model.header import CHECK, VERDICT
-from jobguard.model.snapshot import DELETE_LEVEL, SCHEDULE_START
+from jobguard.model.header import CHECK, DRAIN, VERDICT
+from jobguard.model.snapshot import DELETE_LEVEL, ON_ERROR, SCHEDULE_START
 from jobguard.model.times import from_msdb, past_instant
 from jobguard.store.backend import Results, Row, stamp, utc
 from jobguard.store.sqlite import agent, requests
@@ -39,10 +39,14 @@ def commit_decision(db: Session, job_id: str, version: int, state: str, history_
         )
         for run in rest.get("finished", ()):
             _record_run(db, job_id, run, on_demand=job["schedule_id"] is not None)
-        if start:
-            _record_start(db, job_id, start, rest.get("claims", ()))
+        if served_before := rest.get("served_before"):
+            _close_served(db, job, served_before, notify)
+        for body in rest.get("mended", ()):
+            db.update("jobguard_notices", {"lasting": 0}, lasting=1, body=body)
         for notice in rest.get("notices", ()):
             add_notice(db, job, notice)
+        if start:
+            _record_start(db, job_id, start, rest.get("claims", ()))
 
     failures = []
     for change in rest.get("changes", ()):
@@ -57,7 +61,7 @@ def commit_decision(db: Session, job_id: str, version: int, state: str, history_
             if errors:
                 body = f"A change to the job failed, and will be tried again. {errors}"
                 add_notice(db, job, {"kind": "effect_failed", "body": body, "recipient": notify})
-    has_news = job["has_notices"] or "notices" in rest or "changes" in rest
+    has_news = job["has_notices"] or rest.keys() & {"notices", "changes", "served_before"}
     return [[{"conflict": 0, "errors": errors}], deliver(db, job_id) if start and has_news else []]
 
 
@@ -113,12 +117,33 @@ def _record_run(db: Session, job_id: str, run: Json, on_demand: bool) -> None:
         "UPDATE jobguard_runs SET ended_at = ?, result = ?, alerted = ? WHERE id = ? AND job_id = ?",
         *(ended, result, run["alerted"], run_id, job_id),
     )
-    if on_demand:
+    if on_demand and result == "guard_error":
+        db.change(
+            "UPDATE jobguard_requests SET status = 'pending', forgiven = forgiven + 1, run_id = NULL "
+            "WHERE job_id = ? AND finished_at IS NULL AND run_id = ?",
+            *(job_id, run_id),
+        )
+    elif on_demand:
         for request in db.rows(f"{requests.RUNNING} AND run_id = ?", job_id, run_id):
             retry = stamp(utc(ended) + timedelta(seconds=request["retry_seconds"] or 0))
             requests.end_attempt(
                 db, request, result == "succeeded", f"The result of the run was: {result}.", ended, retry
             )
+
+
+def _close_served(db: Session, job: Row, before: str, notify: str | None) -> None:
+    closed = db.change(
+        "UPDATE jobguard_requests SET status = 'done', finished_at = ?, output = ? "
+        "WHERE job_id = ? AND finished_at IS NULL AND status = 'pending' AND attempts = 0 AND submitted_at < ?",
+        *(db.now(), "Served by the job's own steps, before its policy was enforced.", job["job_id"], before),
+    )
+    if closed:
+        body = (
+            "The on_demand policy is now enforced. Requests from before the job's last successful run are marked "
+            f"done and not run again: {closed}. `jobguard requests` lists them, and `jobguard retry ID` runs one "
+            "after all."
+        )
+        add_notice(db, job, {"kind": "served", "body": body, "recipient": notify})
 
 
 def _record_start(db: Session, job_id: str, start: Json, claims: list[Json]) -> None:
@@ -128,7 +153,7 @@ def _record_start(db: Session, job_id: str, start: Json, claims: list[Json]) -> 
         "CASE :verdict WHEN 'run' THEN 1 WHEN 'error' THEN 0 END, :policy, :reason, :skip_until, :observed)",
         start | {"job_id": job_id},
     ).lastrowid
-    for claim in claims:
+    for claim in claims if claims and db.is_running(job_id) else ():
         requests.claim(db, job_id, claim["method"], claim["attempts"], claim["retry_seconds"], run_id=run_id)
 
 
@@ -149,7 +174,7 @@ def _apply_change(db: Session, job: Row, version: int, change: Json) -> None:
         elif op == "restore":
             restore_settings(db, job, setting, target)
         elif op == "route":
-            _reroute(db, job, expect[0], *value)
+            _reroute(db, job, VERDICT if setting == ON_ERROR else DRAIN, expect[0], *value)
         if deletes or (news and setting == DELETE_LEVEL):
             news = archive_job(db, job)
         if news and "kind" in change:
@@ -159,10 +184,11 @@ def _apply_change(db: Session, job: Row, version: int, change: Json) -> None:
                 agent.sp_delete_job(db, job_id)
 
 
-def _reroute(db: Session, job: Row, expected: int, action: int, target: int) -> None:
+def _reroute(db: Session, job: Row, name: str, expected: int, action: int, target: int) -> None:
     job_id = job["job_id"]
-    step = db.row("SELECT * FROM sysjobsteps WHERE job_id = ? AND step_name = ?", job_id, VERDICT)
+    step = db.row("SELECT * FROM sysjobsteps WHERE job_id = ? AND step_name = ?", job_id, name)
     if step and step["on_fail_action"] == expected:
         with db.as_owner(job["owner_sid"]):
             agent.sp_update_jobstep(db, step["step_id"], job_id, on_fail_action=action, on_fail_step_id=target)
-        db.update("jobguard_jobs", {"error_action": action}, job_id=job_id)
+        if name == VERDICT:
+            db.update("jobguard_jobs", {"error_action": action}, job_id=job_id)

@@ -8,6 +8,17 @@ from jobguard.store.backend import Row
 from jobguard.store.sqlite import agent
 from jobguard.store.sqlite.session import HIGH, LOW, Session
 
+_NOTIFIERS = """
+SELECT DISTINCT json_extract(value, '$.definition.notifier') AS notifier FROM jobguard_jobs, json_each(policies)
+WHERE job_id = ? AND notifier IS NOT NULL AND json_extract(value, '$.definition.mode') IS NOT 'observe'"""
+_TOLD = """
+SELECT 1 FROM jobguard_notices
+WHERE lasting AND written_at BETWEEN ?1 AND ?2 AND job_id <> ?3 AND body = ?4 AND recipient IS ?5 AND notifier IS ?6
+    AND written_at >= IFNULL((
+        SELECT started_at FROM jobguard_runs WHERE job_id = ?3 AND verdict IS NOT NULL ORDER BY started_at DESC LIMIT 1
+    ), '')
+LIMIT 1"""
+
 
 def add_notice(db: Session, job: Row, notice: dict[str, Any]) -> None:
     job_id, body = job["job_id"], notice["body"]
@@ -17,15 +28,11 @@ def add_notice(db: Session, job: Row, notice: dict[str, Any]) -> None:
         "FROM sysjobs AS j WHERE job_id = ?",
         job_id,
     )
-    if notice.get("shared") and db.rows(
-        "SELECT 1 FROM jobguard_notices WHERE written_at > ? AND job_id <> ? AND body = ? AND recipient IS ? LIMIT 1",
-        *(db.now(-86400), job_id, body, recipient),
-    ):
-        return
+    shared = bool(notice.get("shared"))
     row = {"job_id": job_id, "job_name": job["name"], "kind": notice["kind"], "body": body, "written_at": db.now()}
-    db.insert("jobguard_notices", row | {"recipient": recipient})
-    if notice.get("notifier"):
-        db.insert("jobguard_notices", row | {"notifier": notice["notifier"]})
+    for name, notifier in [(recipient, None), *((None, each) for (each,) in db.rows(_NOTIFIERS, job_id))]:
+        if not (shared and db.rows(_TOLD, db.now(-86400), db.now(60), job_id, body, name, notifier)):
+            db.insert("jobguard_notices", row | {"recipient": name, "notifier": notifier, "lasting": shared})
 
 
 def deliver(db: Session, job_id: str | None = None) -> list[Row]:

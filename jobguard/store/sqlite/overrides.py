@@ -5,6 +5,7 @@ from jobguard.model.job import Pair
 from jobguard.model.snapshot import DELETE_LEVEL, EMAIL, ENABLED, PAGE, SCHEDULE_ENABLED, SCHEDULE_START
 from jobguard.store.backend import Row
 from jobguard.store.sqlite import agent
+from jobguard.store.sqlite.notices import add_notice
 from jobguard.store.sqlite.session import Session
 
 _COLUMNS = {
@@ -46,6 +47,17 @@ def restore_settings(db: Session, job: Row, only: str | None = None, only_target
             original, applied = (day, clock), now
         if setting != ENABLED and now == applied != original:
             write_setting(db, job, setting, target, original, row["operator"])
+
+
+def forget_lost_alerts(db: Session, job: Row) -> None:
+    for setting, operator in db.rows(
+        "SELECT setting, operator FROM jobguard_overridden AS v WHERE job_id = ? AND setting IN ('email', 'page') "
+        "AND NOT EXISTS (SELECT 1 FROM sysoperators WHERE name = v.operator)",
+        job["job_id"],
+    ):
+        db.change("DELETE FROM jobguard_overrides WHERE job_id = ? AND setting = ?", job["job_id"], setting)
+        lost = f"The operator '{operator}' no longer exists, so the job's {setting} alert was not restored."
+        add_notice(db, job, {"kind": "effect_failed", "body": f"{lost} Give the job another operator."})
 
 
 def write_setting(db: Session, job: Row, setting: str, target: int, value: Pair, operator: str | None = None) -> None:

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from jobguard.model.errors import JobguardError
-from jobguard.store.backend import Results, Row, stamp
+from jobguard.store.backend import SCHEMA_VERSION, Results, Row, stamp
 from jobguard.store.sqlite.session import HIGH, LOW, Session
 
 _SETTINGS = """
@@ -38,6 +38,9 @@ SELECT job_id, instance_id, run_date, run_time, run_status, run_duration,
         WHERE job_id = h.job_id AND instance_id < h.instance_id ORDER BY instance_id DESC LIMIT 1) AS last_step
 FROM sysjobhistory AS h INDEXED BY ix_history
 WHERE job_id = ? AND instance_id > ? AND step_id = 0 AND run_status IN (0, 1, 3) ORDER BY instance_id DESC LIMIT ?"""
+_SEEN = """
+SELECT instance_id FROM sysjobhistory WHERE job_id = ?1 AND instance_id = ?2 AND step_id = 0
+    AND CASE WHEN json_valid(?3) THEN json_extract(?3, '$.read_last') = json_array(run_date, run_time) END"""
 _OPEN_RUNS = """
 SELECT job_id, id, started_at, run_date, run_time, verdict, worked FROM jobguard_runs INDEXED BY ix_runs_open
 WHERE result IS NULL AND job_id BETWEEN ? AND ? ORDER BY job_id, id"""
@@ -67,6 +70,7 @@ def snapshot(
         if one and not jobs:
             db.find_job(one, to_read=True)
         server = db.records(_SETTINGS)[0] | {
+            "installed_version": SCHEMA_VERSION,
             "utc": now,
             "offset_minutes": (now.astimezone(db.zone).utcoffset() or timedelta()).total_seconds() / 60,
             "name": "embedded",
@@ -77,7 +81,7 @@ def snapshot(
         history: list[Row] = []
         for job in jobs:
             if one or whole_history or job["version"] is not None:
-                after, most = (0, -1) if whole_history else (job["history_seen"] or 0, 1000)
+                after, most = (0, -1) if whole_history else (_seen(db, job), 1000)
                 history += reversed(db.rows(_HISTORY, job["job_id"], after, most))
         owners = {job["owner_sid"] for job in jobs}
         on_demand = any(job["schedule_id"] for job in jobs)
@@ -86,7 +90,7 @@ def snapshot(
             db.rows("SELECT * FROM jobguard_policies") if server["has_rows"] else [],
             db.rows("SELECT * FROM jobguard_windows ORDER BY id") if server["has_rows"] else [],
             jobs,
-            [{"owner_sid": owner, "name": owner, "sysadmin": db.is_sysadmin(owner)} for owner in owners],
+            [{"owner_sid": owner, "name": owner, "sysadmin": _is_sysadmin(db, owner)} for owner in owners],
             db.rows(_STEPS, *bounds),
             db.records(_SCHEDULES, *bounds),
             db.rows("SELECT * FROM jobguard_overridden WHERE job_id BETWEEN ? AND ?", *bounds),
@@ -94,6 +98,15 @@ def snapshot(
             db.rows(_OPEN_RUNS, *bounds),
             db.rows(_QUEUES, *bounds, stamp(now)) if on_demand else [],
         ]
+
+
+def read_job_names(db: Session, name: str) -> Results:
+    return [[row for row in db.rows("SELECT name FROM sysjobs") if row["name"].lower() == name.lower()]]
+
+
+def read_login(db: Session, login: str) -> Results:
+    db.require_sysadmin("Checking permissions")
+    return [[{"sysadmin": _is_sysadmin(db, login)}]]
 
 
 def read_runs(db: Session, most: int, job_id: str | None = None) -> Results:
@@ -140,6 +153,16 @@ def replica_role(db: Session, database: str) -> Results:
     if not (rows := db.rows("SELECT is_primary FROM databases WHERE name = ?", database)):
         raise JobguardError(f"There is no database '{database}' on this server. Check the policy.")
     return [rows]
+
+
+def _seen(db: Session, job: Row) -> int:
+    return db.value(_SEEN, job["job_id"], job["history_seen"], job["state"]) or 0
+
+
+def _is_sysadmin(db: Session, login: str) -> bool | None:
+    if db.is_sysadmin(login):
+        return True
+    return None if db.has("unknown", login, login) else False
 
 
 def _readable(db: Session, rows: list[Row]) -> list[Row]:

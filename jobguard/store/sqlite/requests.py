@@ -93,7 +93,8 @@ def retry(db: Session, request_id: int) -> None:
             raise JobguardError(f"There is no request {request_id} that you may see.")
         request = found[0]
         job = db.find_job(_find_method(db, request["method"])["job_id"])
-        if request["status"] != "failed":
+        was_served = request["status"] == "done" and request["attempts"] == 0
+        if request["status"] != "failed" and not was_served:
             raise JobguardError(f"Request {request_id} is {request['status']}, and only a failed one can be retried.")
         fresh = {"status": "pending", "forgiven": request["attempts"], "not_before": None, "finished_at": None}
         db.update("jobguard_requests", fresh | {"job_id": job["job_id"]}, id=request_id)

@@ -21,6 +21,8 @@ class Session:
         self._cursor.row_factory = sqlite3.Row
         self.execute = self._cursor.execute
         self.login = "sa"
+        self.renumbers_jumps = True
+        """Whether inserting a step moves the jumps to later ones. Versions of SQL Server may differ in that."""
         timezone, seconds_ahead = self.row("SELECT timezone, seconds_ahead FROM server")
         self.zone = parse_zone(timezone)
         self.clock: Callable[[], datetime] = lambda: datetime.now(UTC) + timedelta(seconds=seconds_ahead)

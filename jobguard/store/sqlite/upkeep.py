@@ -1,6 +1,7 @@
 """The procedures that look after the schema as a whole."""
 
 from jobguard.model.errors import JobguardError
+from jobguard.model.header import CHECK, DRAIN
 from jobguard.store.backend import Results
 from jobguard.store.sqlite.controls import detach
 from jobguard.store.sqlite.notices import deliver
@@ -13,13 +14,19 @@ _ONLY_HERE = {
 }
 
 
-def configure(db: Session, sweep_command: str | None = None, **settings: object) -> None:
+def configure(db: Session, sweep_command: str | None = None, python: str | None = None, **settings: object) -> None:
     """The embedded Agent sweeps when it is told to, so it has no sweep job."""
     db.require_sysadmin("Configuring jobguard")
     if "operator" in settings and not db.rows("SELECT 1 FROM sysoperators WHERE name = ?", settings["operator"]):
         raise JobguardError(f"There is no operator '{settings['operator']}'. Create it in SQL Server Agent first.")
     if settings:
         db.update("jobguard_settings", settings, rowid=1)
+    if python:
+        db.change(
+            "UPDATE sysjobsteps SET command = ?1 || substr(command, instr(command, ?2)) WHERE instr(command, ?2) "
+            "AND step_name IN (?3, ?4) AND job_id IN (SELECT job_id FROM jobguard_jobs WHERE header)",
+            *(python, " -I -X utf8 -m jobguard ", CHECK, DRAIN),
+        )
 
 
 def release(db: Session, discard: bool = False) -> None:

@@ -15,13 +15,22 @@ A span stands alone. Other days and times form groups, and whichever comes first
 `Mon 8am-5pm, Tue 9am-1pm`, or `8am-5pm Mon, 9am-1pm Tue`.
 """
 
-from jobguard.model.clock import ALL_DAY, END_OF_DAY, START_OF_DAY, Clock, TimeRange, open_ended, read_clock, time_range
-from jobguard.model.daylist import is_weekday_name
-from jobguard.model.days import Dates
-from jobguard.model.holiday import Holidays
-from jobguard.model.rules import Point, Rule, group_rules, span_rule
-from jobguard.model.terms import Term, TermParser, refuse_wrong_weekday
-from jobguard.model.tokens import Reader
+from jobguard.model.windows.clock import (
+    ALL_DAY,
+    END_OF_DAY,
+    START_OF_DAY,
+    Clock,
+    TimeRange,
+    open_ended,
+    read_clock,
+    time_range,
+)
+from jobguard.model.windows.daylist import is_weekday_name
+from jobguard.model.windows.days import Dates
+from jobguard.model.windows.holiday import Holidays
+from jobguard.model.windows.rules import Point, Rule, group_rules, span_rule
+from jobguard.model.windows.terms import Term, TermParser, refuse_wrong_weekday
+from jobguard.model.windows.tokens import Reader
 
 _JOINTS = {"semicolon": "semicolon", "comma": "comma", "and": "comma", "slash": "slash", "colon": "space"}
 _UNTIL = ("before", "until", "till", "til")

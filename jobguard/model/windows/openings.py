@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from jobguard.model.calendar import LOOK_AHEAD, Stretch
+from jobguard.model.windows.calendar import LOOK_AHEAD, Stretch
 
 OpenTimes = Callable[[datetime, datetime], Iterable[Stretch] | None]
 

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import NamedTuple, Protocol
 
-from jobguard.model.days import Days, Month, bit_of, month_of
 from jobguard.model.times import DAY, SECOND, WHOLE_DAY, wall
+from jobguard.model.windows.days import Days, Month, bit_of, month_of
 
 LOOK_AHEAD = timedelta(days=400)
 _EVERY_SECOND = (1 << WHOLE_DAY) - 1

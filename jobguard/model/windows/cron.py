@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from jobguard.model.calendar import Part, PartedEntry, seconds_between
-from jobguard.model.days import EVERY_DAY, AllOf, AnyOf, Days, Month, OfMonth, Weekdays, bit_of, sample_months
 from jobguard.model.text import fold_value
+from jobguard.model.windows.calendar import Part, PartedEntry, seconds_between
+from jobguard.model.windows.days import EVERY_DAY, AllOf, AnyOf, Days, Month, OfMonth, Weekdays, bit_of, sample_months
 
 _WEEKDAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
 

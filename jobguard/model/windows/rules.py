@@ -5,13 +5,13 @@ from datetime import timedelta
 from itertools import groupby
 from typing import NamedTuple
 
-from jobguard.model.calendar import Part, seconds_between
-from jobguard.model.clock import ALL_DAY, END_OF_DAY, Clock, TimeRange, range_over, refuse_if_unclear
-from jobguard.model.daylist import days_of
-from jobguard.model.days import Dates, Days, Shifted
-from jobguard.model.holiday import Holidays
-from jobguard.model.terms import Term
 from jobguard.model.times import WHOLE_DAY
+from jobguard.model.windows.calendar import Part, seconds_between
+from jobguard.model.windows.clock import ALL_DAY, END_OF_DAY, Clock, TimeRange, range_over, refuse_if_unclear
+from jobguard.model.windows.daylist import days_of
+from jobguard.model.windows.days import Dates, Days, Shifted
+from jobguard.model.windows.holiday import Holidays
+from jobguard.model.windows.terms import Term
 
 
 class Rule(NamedTuple):

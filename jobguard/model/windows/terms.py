@@ -14,7 +14,8 @@ week-of  = ("after" | "before") of-month                          (Saturday) aft
 from datetime import date
 from typing import NamedTuple
 
-from jobguard.model.days import (
+from jobguard.model.times import parse_date
+from jobguard.model.windows.days import (
     EVERY_DAY,
     MONDAY_TO_FRIDAY,
     WEEKEND,
@@ -25,10 +26,9 @@ from jobguard.model.days import (
     Shifted,
     Weekdays,
 )
-from jobguard.model.holiday import Holidays
-from jobguard.model.ordinals import read_places
-from jobguard.model.times import parse_date
-from jobguard.model.tokens import DAY_NAMES, Reader, Token, weekday_of
+from jobguard.model.windows.holiday import Holidays
+from jobguard.model.windows.ordinals import read_places
+from jobguard.model.windows.tokens import DAY_NAMES, Reader, Token, weekday_of
 
 _GROUPS = {"daily": EVERY_DAY, "weekdays": MONDAY_TO_FRIDAY, "weekends": WEEKEND}
 _STARTS = ("every", "weekday", "date", "ordinal", "business", "holidays", *_GROUPS)

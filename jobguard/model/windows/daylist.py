@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
-from jobguard.model.days import (
+from jobguard.model.windows.days import (
     EVERY_DAY,
     MONDAY_TO_FRIDAY,
     WEEKEND,
@@ -14,8 +14,8 @@ from jobguard.model.days import (
     Weekdays,
     sample_months,
 )
-from jobguard.model.holiday import Holidays
-from jobguard.model.terms import Term, refuse_wrong_weekday
+from jobguard.model.windows.holiday import Holidays
+from jobguard.model.windows.terms import Term, refuse_wrong_weekday
 
 
 def days_of(terms: Sequence[Term], holidays: Holidays) -> Days:

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Callable, Sequence
 
-from jobguard.model.calendar import Part, seconds_by_days, seconds_on
-from jobguard.model.days import EVERY_DAY, AnyOf, Dates, Days, sample_months
-from jobguard.model.ranges import Hours
-from jobguard.model.rules import Rule, parts_of
-from jobguard.model.terms import Term
 from jobguard.model.text import fold
 from jobguard.model.times import TIME
-from jobguard.model.tokens import Token, tokens_of
+from jobguard.model.windows.calendar import Part, seconds_by_days, seconds_on
+from jobguard.model.windows.days import EVERY_DAY, AnyOf, Dates, Days, sample_months
+from jobguard.model.windows.ranges import Hours
+from jobguard.model.windows.rules import Rule, parts_of
+from jobguard.model.windows.terms import Term
+from jobguard.model.windows.tokens import Token, tokens_of
 
 _END = Token("end", "", 0)
 _PLAIN_WORDS = {",", ";", "/", "&", ":", "and", "daily", "everyday", "weekday", "weekdays", "weekend", "weekends"}

@@ -126,6 +126,6 @@ class Reader:
 
     def refusal(self) -> ValueError:
         """The error for a next token that does not belong where it is."""
-        from jobguard.model.hints import hint
+        from jobguard.model.windows.hints import hint
 
         return ValueError(hint(self))

@@ -1,6 +1,6 @@
 """Reads places in a month: `second`, `1st/3rd`, `last 2`, `second to last`."""
 
-from jobguard.model.tokens import NUMBERS, ORDINALS, Reader
+from jobguard.model.windows.tokens import NUMBERS, ORDINALS, Reader
 
 _LAST = -1
 

@@ -3,7 +3,7 @@
 import re
 
 from jobguard.model.text import suggestion
-from jobguard.model.tokens import DAY_NAMES, KINDS, Reader
+from jobguard.model.windows.tokens import DAY_NAMES, KINDS, Reader
 
 _EXAMPLES = "write days and time ranges such as 'Mon-Fri 08:00-17:00', 'Fri 18:00 - Mon 06:00' or '2027-12-24'"
 _MONTHS = "january february march april may june july august september october november december"

@@ -5,9 +5,9 @@ from collections.abc import Container
 from datetime import date
 from functools import cache
 
-from jobguard.model.days import AnyOf, Dates, Month, bit_of
 from jobguard.model.text import fold, fold_value
 from jobguard.model.times import DATE, parse_date
+from jobguard.model.windows.days import AnyOf, Dates, Month, bit_of
 
 _DATES = rf"({DATE})(?: ?(?:-|\.\.\.?|to|through|thru|until|till) ?({DATE}))?"
 

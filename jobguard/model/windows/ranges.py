@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from jobguard.model.calendar import Part, PartedEntry
-from jobguard.model.holiday import Holidays
 from jobguard.model.text import fold_value
+from jobguard.model.windows.calendar import Part, PartedEntry
+from jobguard.model.windows.holiday import Holidays
 
 
 class Hours(PartedEntry):
     """Days, time ranges, both, or a span. A range that passes midnight belongs to the day it starts on."""
 
     def __init__(self, text: str, holidays: Holidays | None = None) -> None:
-        from jobguard.model.grammar import parse  # Only a check of a job that has a window needs it.
+        from jobguard.model.windows.grammar import parse  # Only a check of a job that has a window needs it.
 
         self.text = text
         self.rules = parse(fold_value(text), holidays or Holidays())

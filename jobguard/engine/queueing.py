@@ -1,0 +1,105 @@
+"""The part of a decision that concerns a job with a queue."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+
+from jobguard.engine.facts import moment
+from jobguard.engine.merge import Asked
+from jobguard.engine.opinions import Selected
+from jobguard.engine.workload import QueuePolicy
+from jobguard.model.decision import Change
+from jobguard.model.effects import Sleep
+from jobguard.model.header import DRAIN, own_steps
+from jobguard.model.job import QUIT_FAILURE, Job
+from jobguard.model.run import Run
+from jobguard.model.snapshot import DRAIN_FAILURE, QueueDepth, Snapshot
+from jobguard.model.state import State
+
+STRANDED = (
+    "Requests are waiting, but no on_demand policy selects the job, so it runs on its schedule and they stay open. "
+    "Put the policy back in force, or stop submitting."
+)
+
+
+def once_settled(snapshot: Snapshot, finished: Sequence[Run]) -> QueueDepth | None:
+    """The queue as it will be when the finished runs have settled the requests that they claimed."""
+    queue = snapshot.queue
+    for claimed in snapshot.claimed:
+        run = next((run for run in finished if run.run_id == claimed.run_id), None)
+        if queue is None or run is None:
+            continue
+        if run.result == "guard_error":
+            queue = queue._replace(due=queue.due + claimed.requests)
+        elif run.result == "succeeded" or claimed.retry_seconds is None:
+            queue = queue._replace(open=queue.open - claimed.requests)
+        elif run.ended + timedelta(seconds=claimed.retry_seconds) <= snapshot.server.now:
+            queue = queue._replace(due=queue.due + claimed.requests)
+    return queue
+
+
+def is_on_demand(policies: Sequence[Selected]) -> bool:
+    return any(each.enforced and isinstance(each.policy, QueuePolicy) for each in policies)
+
+
+def polls(policies: Sequence[Selected]) -> bool:
+    """Whether no on-demand policy is enforced. A policy that cannot be loaded might be one."""
+    return not is_on_demand(policies) and all(each.policy or not each.enforced for each in policies)
+
+
+def is_stranded(queue: QueueDepth | None, policies: Sequence[Selected]) -> bool:
+    is_observed = any(isinstance(each.policy, QueuePolicy) for each in policies)
+    return bool(queue and queue.open) and polls(policies) and not is_observed
+
+
+def misfit(selected: Selected, snapshot: Snapshot) -> str | None:
+    """Why the steps that `attach` wrote cannot do an on-demand policy's work, if they cannot."""
+    policy, has_drain = selected.policy, snapshot.job.step(DRAIN) is not None
+    if not isinstance(policy, QueuePolicy) or snapshot.queue is None or policy.drained == has_drain:
+        return None
+    if policy.drained:
+        return f"its workloads need the step '{DRAIN}', which the job lacks"
+    return f"it has run = 'steps', but the job has the step '{DRAIN}'"
+
+
+def follow_polling(
+    state: State, snapshot: Snapshot, finished: Sequence[Run], policies: Sequence[Selected]
+) -> datetime | None:
+    """Keep track of what a polling job has served. As it stops polling, returns the time up to which it has."""
+    if state.served_before is not None and own_steps(snapshot.job.steps):
+        starts = [run.started.timestamp() for run in finished if run.result == "succeeded"]
+        state.served_before = starts[-1] if starts else state.served_before
+    served_before = state.served_before
+    if snapshot.queue and is_on_demand(policies):
+        state.served_before = None
+        return moment(served_before or None)
+    if snapshot.queue and polls(policies):
+        state.served_before = served_before or 0
+    return None
+
+
+def changes(job: Job, queue: QueueDepth | None, asked: Asked, policies: Sequence[Selected]) -> Iterator[Change]:
+    if queue:
+        yield from _schedule_changes(job, queue, asked, policies)
+        yield from _route_changes(job, policies)
+
+
+def _schedule_changes(job: Job, queue: QueueDepth, asked: Asked, policies: Sequence[Selected]) -> Iterator[Change]:
+    """The schedule is on whenever a request is open, and whenever no policy would switch it on again."""
+    schedule = next((each for each in job.schedules if each.schedule_id == queue.schedule_id), None)
+    if schedule is None:
+        return
+    if not schedule.enabled and (queue.open or polls(policies)):
+        yield Change("wake")
+    elif schedule.enabled and any(isinstance(effect, Sleep) for _, effect in asked):
+        yield Change("sleep")
+
+
+def _route_changes(job: Job, policies: Sequence[Selected]) -> Iterator[Change]:
+    """While the job polls, its own steps follow the drain step even if that fails, as it does with Python gone."""
+    drain = job.step(DRAIN)
+    if drain is None or drain.target(drain.on_success) is None:
+        return
+    if polls(policies) and drain.on_fail[0] == QUIT_FAILURE:
+        yield Change("route", DRAIN_FAILURE, 0, drain.on_fail, drain.on_success)
+    elif is_on_demand(policies) and drain.on_fail == drain.on_success:
+        yield Change("route", DRAIN_FAILURE, 0, drain.on_fail, (QUIT_FAILURE, 0))
