@@ -22,6 +22,8 @@ def begin(box, name):
 
 def seen_by_a_step_of(site, job):
     program = f"SQLAgent - TSQL JobStep (Job 0x{uuid.UUID(job.job_id).bytes_le.hex().upper()} : Step 3)"
+    if not site.engine.real:
+        program = program[:63]  # Babelfish puts a hash in place of a longer name's end.
     with closing(type(site.backend)(f"{connection_string()};APP={program}")) as step:
         return [row["id"] for row in step.query("SELECT id FROM msdb.jobguard.claimed_requests")]
 

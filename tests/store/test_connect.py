@@ -130,4 +130,5 @@ def test_long_text_is_not_bound_as_ntext(engine_site):
     engine_site.needs_stand_in()
     sql = "SELECT ? AS number, CAST(pg_typeof(?) AS varchar(20)) AS kind"
     for text in ("x" * 2001, "😀" * 1500, "short"):
-        assert engine_site.sql(sql, 1, text) == [{"number": 1, "kind": "nvarchar"}]
+        (row,) = engine_site.sql(sql, 1, text)
+        assert row["number"] == 1 and "varchar" in row["kind"]

@@ -252,11 +252,14 @@ def test_the_verdict_step_tells_of_a_guard_that_its_own_lock_broke(engine_site):
 
 
 @contextmanager
-def replaced(site, procedure, old, new):
+def replaced(site, procedure, *changes):
     """One of jobguard's procedures, changed to meet what this server cannot bring about."""
     text = (SQL / "procedures" / f"{procedure}.sql").read_text(encoding="utf-8").replace("CREATE P", "ALTER P")
-    assert old in text
-    site.backend.batches([text.replace(old, new)])
+    changed = text
+    for old, new in changes:
+        assert old in text
+        changed = changed.replace(old, new)
+    site.backend.batches([changed])
     try:
         yield
     finally:
@@ -267,12 +270,13 @@ def test_an_owner_that_is_a_sysadmin_through_a_group_is_one(engine_site, logins)
     site = engine_site
     site.sandbox().add_job("ETL", owner_login_name="jg_owner", attach=False)
     site.sql("INSERT sysproxies (name, user_sid) VALUES (N'Loader', SUSER_SID(N'jg_app'));")
-    no_login = ("read_owners", "IS_SRVROLEMEMBER(N'sysadmin', SUSER_SNAME(owner_sid))", "NULL")
-    with replaced(site, *no_login):
-        # This server cannot run EXECUTE AS, so the second look fails as it does with no domain controller.
-        with replaced(site, "is_sysadmin", "IS_SRVROLEMEMBER(N'sysadmin', @login)", "NULL"):
+    no_answer = "IS_SRVROLEMEMBER(N'sysadmin', @login)", "NULL"
+    # This server cannot run EXECUTE AS, so the second look is made up.
+    second_look = "EXECUTE AS LOGIN = @login; SET @answer = IS_SRVROLEMEMBER(N''sysadmin''); REVERT;"
+    with replaced(site, "read_owners", ("IS_SRVROLEMEMBER(N'sysadmin', SUSER_SNAME(owner_sid))", "NULL")):
+        with replaced(site, "is_sysadmin", no_answer, (second_look, "THROW 50001, N''No domain.'', 1;")):
             assert "cannot tell" in site.run("grants", "ETL", "--proxy", "Loader").err
-        with replaced(site, "is_sysadmin", "IS_SRVROLEMEMBER(N'sysadmin', @login)", "1"):
+        with replaced(site, "is_sysadmin", no_answer, (second_look, "SET @answer = 1;")):
             assert site.run("attach", "ETL").code == 0
 
 
@@ -297,7 +301,7 @@ def test_a_deadlock_is_tried_again(engine_site, caller):
     call = 2 if caller == "check" else 1
     victim = f"SET @code = NEXT VALUE FOR dbo.jobguard_test_calls; SET @code = IIF(@code = {call}, -3, 0);"
     try:
-        with replaced(site, "lock_job", "IF @code >= 0 OR", f"{victim} IF @code >= 0 OR"):
+        with replaced(site, "lock_job", ("IF @code >= 0 OR", f"{victim} IF @code >= 0 OR")):
             if caller == "check":
                 assert box.start("ETL").notices == ["muted"] and box.job("ETL").operator is None
             else:

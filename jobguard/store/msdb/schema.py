@@ -92,14 +92,17 @@ def _folder(name: str) -> dict[str, str]:
 
 
 def _views() -> dict[str, str]:
-    """Each view after those that it reads."""
+    """Each view after those that it reads. The granted ones come last, as no view of any version reads them."""
     from graphlib import TopologicalSorter
 
     views = _folder("views")
     reads = {
-        name: sorted(set(re.findall(r"jobguard\.(\w+)", text)) & set(views) - {name}) for name, text in views.items()
+        name: sorted(set(re.findall(r"(?:FROM|JOIN) jobguard\.(\w+)", text)) & set(views) - {name})
+        for name, text in views.items()
     }
-    return {name: views[name] for name in TopologicalSorter(reads).static_order()}
+    granted = re.findall(r"GRANT SELECT ON jobguard\.(\w+)", _file("permissions.sql"))
+    order = sorted(TopologicalSorter(reads).static_order(), key=lambda name: name in granted)
+    return {name: views[name] for name in order}
 
 
 def _drops(kind: str, names: dict[str, str] | list[str]) -> list[str]:
