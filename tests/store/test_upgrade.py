@@ -18,7 +18,8 @@ RELEASE = "ab4e5e2"
 ROOT = Path(__file__).parents[2]
 TABLES = "jobs overrides runs actions notices archives policies windows methods requests".split()  # noqa: SIM905
 NEW = "C:\\new\\python.exe"
-LAYOUT = """SELECT o.name, CAST(o.type AS varchar(2)) AS kind, c.name AS part, c.system_type_id, c.max_length, c.is_nullable
+LAYOUT = """SELECT o.name, CAST(o.type AS varchar(2)) AS kind,
+    c.name AS part, c.system_type_id, c.max_length, c.is_nullable
 FROM sys.objects AS o LEFT JOIN sys.columns AS c ON c.object_id = o.object_id
 WHERE o.schema_id = SCHEMA_ID(N'jobguard') AND o.type IN ('U', 'V', 'P')
 UNION ALL
