@@ -5,7 +5,16 @@ CREATE PROCEDURE jobguard.read_owners
 AS
 BEGIN
     SET NOCOUNT ON;
-    DECLARE @login nvarchar(128) = N'', @answer int;
+    DECLARE @login nvarchar(128) = N'', @answer int, @sid varbinary(85);
+    -- A check asks about one job, and is spared the table.
+    IF @low = @high
+    BEGIN
+        SELECT @sid = owner_sid, @login = SUSER_SNAME(owner_sid) FROM jobguard.visible_jobs WHERE job_id = @low;
+        EXEC jobguard.is_sysadmin @login, @answer OUTPUT;
+        SELECT @sid AS owner_sid, @login AS name, @answer AS sysadmin;
+        RETURN;
+    END;
+
     DECLARE @owners TABLE (owner_sid varbinary(85), name nvarchar(128), sysadmin int);
     -- Looking up a Windows login can ask a domain controller, so each owner is looked up once.
     INSERT @owners (owner_sid, name, sysadmin)
