@@ -7,8 +7,8 @@ from itertools import count
 
 from benchmarks import populate
 from benchmarks.harness import STEP, Server, elapsed, processes
-from jobguard.guard.check import check
-from jobguard.guard.guard import Guard
+from jobguard.runtime.check import check
+from jobguard.runtime.guard import Guard
 from tests.support.site import Site
 
 FLOOR = """import pyodbc, pluggy, pydantic

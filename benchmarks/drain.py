@@ -8,9 +8,9 @@ from benchmarks import populate
 from benchmarks.harness import Server, elapsed
 from jobguard.api import Work, Workload
 from jobguard.engine.catalog import Catalog
-from jobguard.guard.guard import Guard
 from jobguard.ondemand.drain import Drain
 from jobguard.ondemand.workers import Workers
+from jobguard.runtime.guard import Guard
 from jobguard.store.queue import Result, Terms
 from tests.support.site import Site, on_demand
 

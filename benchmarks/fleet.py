@@ -2,9 +2,9 @@
 
 from benchmarks import populate
 from benchmarks.harness import Server, elapsed
-from jobguard.guard.guard import Guard
-from jobguard.guard.status import status_of
-from jobguard.guard.sweep import sweep
+from jobguard.reports.status import status_of
+from jobguard.runtime.guard import Guard
+from jobguard.runtime.sweep import sweep
 
 
 def run(server: Server) -> None:

@@ -27,7 +27,7 @@ class Client:
         self._to_wake: dict[str, bool] = {}
         self._isolation_level: int | None = None
         if isinstance(connection, sqlite3.Connection):
-            from jobguard.store.sqlite.backend import Sqlite
+            from jobguard.embedded.sqlite.backend import Sqlite
 
             self._queue = Queue(Sqlite(connection))
         else:

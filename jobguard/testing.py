@@ -12,18 +12,18 @@ from jobguard.embedded import jobs
 from jobguard.embedded.agent import Agent, AgentRun, Cache
 from jobguard.embedded.play import Play
 from jobguard.embedded.scenario import Scenario, ScheduleTable
+from jobguard.embedded.sqlite.backend import Sqlite
 from jobguard.embedded.subsystems import Subsystems
 from jobguard.engine.catalog import Catalog
 from jobguard.engine.settings import Settings
-from jobguard.guard.attach import Options
-from jobguard.guard.guard import Guard
-from jobguard.guard.sweep import sweep
 from jobguard.model.durations import parse_duration
 from jobguard.model.effects import Effect
 from jobguard.model.job import Job
 from jobguard.model.times import instant, parse_moment, parse_zone
+from jobguard.runtime.guard import Guard
+from jobguard.runtime.sweep import sweep
+from jobguard.setup.attach import Options
 from jobguard.store.backend import Backend
-from jobguard.store.sqlite.backend import Sqlite
 from jobguard.store.store import Store
 
 __all__ = ["Sandbox", "Started", "play"]

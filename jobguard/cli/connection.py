@@ -4,13 +4,11 @@ import os
 import re
 from argparse import ArgumentParser, Namespace
 
-from jobguard.guard.guard import Guard
 from jobguard.model.errors import JobguardError
+from jobguard.runtime.guard import Guard
 from jobguard.store.backend import Backend
 from jobguard.store.msdb.hosts import is_local
 from jobguard.store.store import Store
-
-_WAYS = ("server", "connection", "embedded")
 
 
 def add_arguments(parser: ArgumentParser, *, several: bool) -> None:
@@ -30,7 +28,8 @@ def add_policies(parser: ArgumentParser, default: str = "where they were at atta
 
 
 def named_targets(args: Namespace) -> list[tuple[str, str]]:
-    return [(way, value) for way in _WAYS for value in getattr(args, way) or ()]
+    given = {"server": args.server, "connection": args.connection, "embedded": args.embedded}
+    return [(way, value) for way, values in given.items() for value in values or ()]
 
 
 def targets(args: Namespace) -> list[tuple[str, str]]:
@@ -50,7 +49,7 @@ def open_backend(args: Namespace, target: tuple[str, str] | None = None, query_s
     if others:
         raise JobguardError("Give one of --server, --connection and --embedded, once.")
     if way == "embedded":
-        from jobguard.store.sqlite.backend import Sqlite
+        from jobguard.embedded.sqlite.backend import Sqlite
 
         return Sqlite.open(value)
     try:
@@ -65,4 +64,4 @@ def open_backend(args: Namespace, target: tuple[str, str] | None = None, query_s
 
 
 def open_guard(args: Namespace, target: tuple[str, str] | None = None, query_seconds: int = 300) -> Guard:
-    return Guard(Store(open_backend(args, target, query_seconds)), getattr(args, "policies", None))
+    return Guard(Store(open_backend(args, target, query_seconds)), args.policies)

@@ -11,44 +11,53 @@ from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
 from itertools import pairwise
-from typing import NoReturn
+from typing import NoReturn, Protocol, cast
 
 from jobguard.cli.output import inert_lines
 from jobguard.model.errors import JobguardError, describe
 
 COMMANDS = {
-    "demo": ("trying", "play the built-in examples on the embedded Agent"),
-    "simulate": ("trying", "play a scenario on the embedded Agent"),
-    "validate": ("policies", "check policy files or folders"),
-    "plugins": ("policies", "list the kinds that are installed, with their settings"),
-    "schema": ("policies", "print a JSON Schema of policy files"),
-    "install": ("installing", "create or upgrade the schema and the sweep job"),
-    "uninstall": ("installing", "detach every job, and remove the schema"),
-    "grants": ("installing", "give owners, proxies and applications the least rights they need"),
-    "attach": ("attaching", "put the header in front of jobs"),
-    "detach": ("acting", "take jobguard out of jobs, and restore their settings"),
-    "check": ("header", "the header step: exit 0 to run, 10 to skip, 1 on an error"),
-    "sweep": ("acting", "act on every attached job that is not running"),
-    "pause": ("acting", "skip the starts of jobs for a while"),
-    "resume": ("acting", "end a pause or a delay"),
-    "run-once": ("acting", "let the next start past every skip except auto_delete"),
-    "undelete": ("acting", "restore a job that auto_delete archived"),
-    "submit": ("queue", "record a request and wake its job"),
-    "drain": ("queue", "run a job's due requests, then switch its schedule off"),
-    "requests": ("queue", "list requests"),
-    "retry": ("queue", "give failed requests their attempts afresh"),
-    "explain": ("looking", "why a job runs or does not, and when it will next do work"),
-    "status": ("looking", "how every guarded job stands"),
-    "history": ("looking", "runs, with skips shown as skips"),
-    "report": ("looking", "write an HTML page with a timeline of each job"),
-    "replay": ("looking", "what policies would have done to past runs"),
-    "doctor": ("doctor", "look for faults in the set-up"),
+    "demo": "play the built-in examples on the embedded Agent",
+    "simulate": "play a scenario on the embedded Agent",
+    "validate": "check policy files or folders",
+    "plugins": "list the kinds that are installed, with their settings",
+    "schema": "print a JSON Schema of policy files",
+    "install": "create or upgrade the schema and the sweep job",
+    "uninstall": "detach every job, and remove the schema",
+    "grants": "give owners, proxies and applications the least rights they need",
+    "attach": "put the header in front of jobs",
+    "detach": "take jobguard out of jobs, and restore their settings",
+    "check": "the header step: exit 0 to run, 10 to skip, 1 on an error",
+    "sweep": "act on every attached job that is not running",
+    "pause": "skip the starts of jobs for a while",
+    "resume": "end a pause or a delay",
+    "run-once": "let the next start past every skip except auto_delete",
+    "undelete": "restore a job that auto_delete archived",
+    "submit": "record a request and wake its job",
+    "drain": "run a job's due requests, then switch its schedule off",
+    "requests": "list requests",
+    "retry": "give failed requests their attempts afresh",
+    "explain": "why a job runs or does not, and when it will next do work",
+    "status": "how every guarded job stands",
+    "history": "runs, with skips shown as skips",
+    "report": "write an HTML page with a timeline of each job",
+    "replay": "what policies would have done to past runs",
+    "doctor": "look for faults in the set-up",
 }
 GC_THRESHOLD = 100_000
 """At Python's default, the collector walks a large snapshot over and over while it is being read."""
 _STEPS = ("check", "drain", "sweep")
 _TAKE_A_NAME = ("--job", "--exclude", "--category", "--as", "--reason", "--key", "--method")
 _MARK = "\0"
+
+
+class _Command(Protocol):
+    """A module of `jobguard.cli.commands`."""
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None: ...
+
+    def run(self, args: argparse.Namespace) -> int:
+        """Returns the exit code."""
 
 
 class _Parser(argparse.ArgumentParser):
@@ -67,13 +76,14 @@ def main(arguments: Sequence[str]) -> int:
         name = arguments[0] if arguments else "--help"
         if name not in COMMANDS:
             return _no_command(name)
-        module_name, summary = COMMANDS[name]
-        module, function = import_module(f"jobguard.cli.{module_name}"), name.replace("-", "_")
-        parser = _Parser(f"jobguard {name}", description=summary, formatter_class=_formatter, allow_abbrev=False)
-        getattr(module, f"{function}_arguments")(parser)
-        import_module("jobguard.cli.connection").add_arguments(parser, several=name == "sweep")
+        from jobguard.cli import connection
+
+        command = cast(_Command, import_module(f"jobguard.cli.commands.{name.replace('-', '_')}"))
+        parser = _Parser(f"jobguard {name}", description=COMMANDS[name], formatter_class=_formatter, allow_abbrev=False)
+        command.add_arguments(parser)
+        connection.add_arguments(parser, several=name == "sweep")
         parser.add_argument("--json", action="store_true", help="print the result as JSON")
-        code = int(getattr(module, function)(_parse(parser, arguments[1:])) or 0)
+        code = command.run(_parse(parser, arguments[1:]))
         if name != "check":
             sys.stdout.flush()
         return code
@@ -125,7 +135,7 @@ def _no_command(word: str) -> int:
         print("jobguard", import_module("importlib.metadata").version("jobguard"))
     elif word in ("-h", "--help", "help"):
         print("usage: jobguard COMMAND [options]\n\nA policy engine for SQL Server Agent jobs.\n")
-        print("\n".join(f"  {name:<10} {summary}" for name, (_, summary) in COMMANDS.items()))
+        print("\n".join(f"  {name:<10} {summary}" for name, summary in COMMANDS.items()))
     else:
         from jobguard.model.text import suggestion
 
@@ -137,9 +147,9 @@ def _no_command(word: str) -> int:
 def run() -> NoReturn:
     name = "".join(sys.argv[1:2])
     # Python sets a stream that was closed before it started to None.
-    for stream_name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
-        if getattr(sys, stream_name) is None:
-            setattr(sys, stream_name, open(os.devnull, mode))  # noqa: SIM115
+    sys.stdin = sys.stdin or open(os.devnull)  # noqa: SIM115
+    sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115
+    sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115
     # Being ended must go as Ctrl+C does, which for a drain ends its workloads too.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):

@@ -22,7 +22,7 @@ _MOST_TOLD = 3
 """How many faults of one policy, and how many broken policies or sources, a job's notices spell out."""
 
 
-class Entry(NamedTuple):
+class SourcedPolicy(NamedTuple):
     """One policy as one source gives it."""
 
     name: str
@@ -62,11 +62,11 @@ class Library:
         self._broken = [source for source in self.sources if source.problem]
         self._built: dict[object, Built] = {}
         self._selected: dict[tuple[str, str], tuple[Sequence[PolicyCopy], Selection]] = {}
-        self.entries: dict[str, list[Entry]] = {}
+        self.entries: dict[str, list[SourcedPolicy]] = {}
         self._index = SelectorIndex()
         for source in sorted(self.sources, key=lambda each: not each.is_row):
             for name, raw in source.policies.items():
-                self.entries.setdefault(fold(name), []).append(Entry(name, source, raw))
+                self.entries.setdefault(fold(name), []).append(SourcedPolicy(name, source, raw))
                 self._index.add(fold(name), Selector.read(raw))
 
     def select(self, job: Job, copies: Sequence[PolicyCopy] = ()) -> Selection:
@@ -117,7 +117,7 @@ class Library:
             found += [fault for name in source.notifiers for fault in self._notifier_faults(name, "")]
         return list(dict.fromkeys(map(without_urls, found)))
 
-    def policies(self) -> Iterator[tuple[Entry, Policy]]:
+    def policies(self) -> Iterator[tuple[SourcedPolicy, Policy]]:
         """The valid policies that are in force."""
         for entry, *_ in self.entries.values():
             if (policy := self._build(entry).policy) and policy.mode != "off":
@@ -133,7 +133,7 @@ class Library:
                     raise JobguardError(without_urls(f"{source.name}: notifier '{each}': {error}")) from None
         raise JobguardError(f"there is no [notifier.{name}] in the policy files{suggestion(name, known)}")
 
-    def _choose(self, entries: list[Entry], copy: PolicyCopy | None, problems: list[str]) -> Selected | None:
+    def _choose(self, entries: list[SourcedPolicy], copy: PolicyCopy | None, problems: list[str]) -> Selected | None:
         repeats = self._repeats(entries)
         problems += repeats
         if copy and (repeats or (is_row(copy.source) and self._is_out_of_reach(copy.source))):
@@ -151,7 +151,7 @@ class Library:
         return None
 
     def _last_good(self, copy: PolicyCopy) -> Selected:
-        built = self._build(Entry(copy.name, Source(copy.source), copy.definition), json.dumps(copy[:3]))
+        built = self._build(SourcedPolicy(copy.name, Source(copy.source), copy.definition), json.dumps(copy[:3]))
         return Selected(copy, built.policy, built.plugin_fault or built.summary or None, stale=True)
 
     def _is_out_of_reach(self, source: str) -> bool:
@@ -173,7 +173,7 @@ class Library:
             folder = os.path.dirname(folder)
         return None if any(_is_within(each.name, folder) for each in self.sources) else folder
 
-    def _repeats(self, entries: list[Entry]) -> list[str]:
+    def _repeats(self, entries: list[SourcedPolicy]) -> list[str]:
         rivals = [each for each in entries if each.source.is_row == entries[0].source.is_row]
         if len(rivals) == 1:
             return []
@@ -186,13 +186,13 @@ class Library:
             return [f"{context}{error}"]
         return []
 
-    def _build(self, entry: Entry, key: object = None) -> Built:
+    def _build(self, entry: SourcedPolicy, key: object = None) -> Built:
         key = key or (entry.source.name, entry.name)
         if key not in self._built:
             self._built[key] = self._validated(entry)
         return self._built[key]
 
-    def _validated(self, entry: Entry) -> Built:
+    def _validated(self, entry: SourcedPolicy) -> Built:
         if entry.raw is None:
             return Built({})
         definition: dict[str, Any] = {}

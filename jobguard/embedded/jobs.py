@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 
 from jobguard.config.selector import Selector
 from jobguard.engine.opinions import queue_policy
-from jobguard.guard import attach
-from jobguard.guard.guard import Guard
 from jobguard.model.errors import JobguardError
 from jobguard.model.job import ON_FAILURE, Job
+from jobguard.runtime.guard import Guard
+from jobguard.setup import attach
 from jobguard.store.backend import Backend
 from jobguard.store.store import Store
 

@@ -9,19 +9,19 @@ from typing import Any
 from jobguard.embedded import jobs
 from jobguard.embedded.agent import SWEEP, Agent
 from jobguard.embedded.scenario import Event, Scenario
+from jobguard.embedded.sqlite.backend import Sqlite
 from jobguard.embedded.subsystems import Subsystems
 from jobguard.engine.catalog import Catalog
-from jobguard.guard.attach import Options
-from jobguard.guard.guard import Guard
-from jobguard.guard.sweep import sweep
 from jobguard.model.errors import JobguardError
 from jobguard.model.header import CHECK
 from jobguard.model.job import Job, Step
 from jobguard.model.text import fold
 from jobguard.model.times import seconds_of, wall
+from jobguard.runtime.guard import Guard
+from jobguard.runtime.sweep import sweep
+from jobguard.setup.attach import Options
 from jobguard.store.backend import Backend, Call, utc
 from jobguard.store.queue import Lease, Queue
-from jobguard.store.sqlite.backend import Sqlite
 from jobguard.store.store import Store
 
 _FAILING = json.dumps({"fails": True})

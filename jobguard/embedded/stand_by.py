@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 
 from jobguard.embedded.agent import Agent
 from jobguard.embedded.subsystems import Subsystems
-from jobguard.guard.guard import Guard
-from jobguard.guard.selftest import FAILING_COMMAND
 from jobguard.model.job import Job, Step
+from jobguard.runtime.guard import Guard
+from jobguard.setup.selftest import FAILING_COMMAND
 from jobguard.store.queue import Lease
 
 
@@ -16,12 +16,12 @@ def stand_by(guard: Guard, set_clock: Callable[[datetime], None]) -> Callable[[s
     server = guard.store.snapshots()[0]
     agent = Agent(guard.store, server.now.replace(microsecond=0), server.zone, set_clock)
 
-    def pretence(job: Job, step: Step, start: datetime, lease: Lease | None) -> tuple[timedelta, bool]:
+    def simulated_work(job: Job, step: Step, start: datetime, lease: Lease | None) -> tuple[timedelta, bool]:
         return timedelta(seconds=1), agent.tables.command(job.job_id, step.step_id) != FAILING_COMMAND
 
     def wait(job_id: str) -> None:
         if job_id not in agent.jobs:
-            agent.boot([job_id], Subsystems(agent, guard, pretence))
+            agent.boot([job_id], Subsystems(agent, guard, simulated_work))
         agent.run_until(agent.now + timedelta(seconds=10))
 
     return wait

@@ -6,28 +6,28 @@ from datetime import datetime, timedelta
 from typing import Protocol
 
 from jobguard.embedded.agent import Agent, AgentRun, Process
-from jobguard.guard.check import check
-from jobguard.guard.guard import Guard
+from jobguard.embedded.sqlite.backend import Sqlite
 from jobguard.model.errors import JobguardError
 from jobguard.model.header import CHECK, DRAIN, VERDICT
 from jobguard.model.job import Job, Step
 from jobguard.model.times import to_msdb, wall
 from jobguard.ondemand.drain import LEASE_SECONDS, Drain
+from jobguard.runtime.check import check
+from jobguard.runtime.guard import Guard
 from jobguard.store.queue import Lease, Queue, Result
-from jobguard.store.sqlite.backend import Sqlite
 
 _TEND_EVERY = timedelta(seconds=LEASE_SECONDS / 2)
 _LOOK_EVERY = timedelta(seconds=1)
 
 
-class Pretence(Protocol):
+class SimulatedWork(Protocol):
     def __call__(self, job: Job, step: Step, start: datetime, lease: Lease | None) -> tuple[timedelta, bool]:
         """How long a step of the job's own, or one request, takes, and whether it succeeds."""
 
 
 class Subsystems:
-    def __init__(self, agent: Agent, guard: Guard, pretence: Pretence) -> None:
-        self._agent, self._guard, self._pretence = agent, guard, pretence
+    def __init__(self, agent: Agent, guard: Guard, simulated_work: SimulatedWork) -> None:
+        self._agent, self._guard, self._simulated_work = agent, guard, simulated_work
         self.broken = False
         """While true, no step can start Python."""
 
@@ -44,7 +44,7 @@ class Subsystems:
         except JobguardError as error:
             self._agent.reload(run.job.job_id)
             return False, str(error)
-        length, succeeded = self._pretence(run.job, step, self._agent.now, None)
+        length, succeeded = self._simulated_work(run.job, step, self._agent.now, None)
         yield length
         return succeeded, "The step succeeded." if succeeded else "The step failed."
 
@@ -75,7 +75,7 @@ class Subsystems:
                     if lane in busy and busy[lane][0] > agent.now:
                         continue
                     if lease := drain.take(queue, method, busy.pop(lane)[1] if lane in busy else None):
-                        length, succeeded = self._pretence(run.job, step, agent.now, lease)
+                        length, succeeded = self._simulated_work(run.job, step, agent.now, lease)
                         timeout = drain.methods[method].timeout
                         output = "It timed out." if length > timeout else None if succeeded else "It failed."
                         busy[lane] = agent.now + min(length, timeout), Result(lease, output is None, output)

@@ -4,9 +4,9 @@ from collections import defaultdict, deque
 from datetime import datetime, tzinfo
 from itertools import count
 
+from jobguard.embedded.sqlite.backend import Sqlite
 from jobguard.model.times import hhmmss_of, to_msdb
 from jobguard.store.backend import Backend
-from jobguard.store.sqlite.backend import Sqlite
 
 ROWS_PER_JOB, ROWS_IN_ALL = 100, 1000
 _VERSIONS = """SELECT j.job_id, j.version_number + COALESCE((

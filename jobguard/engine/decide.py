@@ -18,7 +18,7 @@ from jobguard.model.state import FAILURES_KEPT, PolicyCopy, State
 from jobguard.model.times import show
 
 
-class Hearing:
+class Situation:
     """The facts about one job, ready to be put to its policies at any time."""
 
     def __init__(self, snapshot: Snapshot, caught: CaughtUp) -> None:
@@ -60,10 +60,10 @@ class Hearing:
 def decide(snapshot: Snapshot, selection: Selection, now: datetime, *, starting: bool = True) -> Decision:
     """Judge a start at `now`; or, if none is `starting`, find what a sweep should do at `now`."""
     caught = catch_up(snapshot, now if starting else None)
-    hearing = Hearing(snapshot, caught)
-    state, enrolment, job = caught.state, hearing.enrolment, snapshot.job
+    situation = Situation(snapshot, caught)
+    state, enrolment, job = caught.state, situation.enrolment, snapshot.job
     policies = [_selected_by_now(each, snapshot.server.now) for each in selection.policies]
-    opinions = hearing.opinions(policies, now, starting=starting)
+    opinions = situation.opinions(policies, now, starting=starting)
     for position, selected in enumerate(policies):
         if fault := queueing.misfit(selected, snapshot):
             fault += ". Run `jobguard attach` on the job again."
@@ -80,14 +80,16 @@ def decide(snapshot: Snapshot, selection: Selection, now: datetime, *, starting:
     rewired = rewired and f"The steps were rewired: {rewired}. Run `jobguard attach` on the job again."
     if rewired and verdict.action == "run" and not header.leads_to_work(job):
         verdict = Verdict("error", rewired)
-    if verdict.action == "skip" and hearing.job.delete_level & ON_SUCCESS:
+    if verdict.action == "skip" and situation.job.delete_level & ON_SUCCESS:
         verdict = Verdict("error", "A skip would delete the job. Clear its automatic deletion.", verdict.policy)
 
     notify = notify_of(policies)
     faults = [f"Policy '{each.policy}': {each.fault}" for each in opinions if each.fault]
     troubles = [Notice("policy_error", text, notify, shared=True) for text in (*selection.problems, *faults)]
     troubles += [Notice("rewired", rewired, notify)] if rewired else []
-    troubles += [Notice("stranded", queueing.STRANDED, notify)] if queueing.is_stranded(hearing.queue, policies) else []
+    troubles += (
+        [Notice("stranded", queueing.STRANDED, notify)] if queueing.is_stranded(situation.queue, policies) else []
+    )
     notices = [notice for notice in troubles if notice.text not in state.problems + state.sweep_problems]
     notices += [_missed_alert(run, snapshot, notify) for run in caught.missed]
     notices += [merge.notice_from(by, each.kind, each.text) for by, each in asked if isinstance(each, Notify)]
@@ -95,8 +97,8 @@ def decide(snapshot: Snapshot, selection: Selection, now: datetime, *, starting:
     held = verdict.action == "skip" and not enrolment.run_once
     changes = [
         *merge.route_changes(job, enrolment, merge.on_error_of(enrolment.on_error, opinions)),
-        *queueing.changes(job, hearing.queue, asked, policies),
-        *merge.setting_changes(snapshot, hearing.job, hearing.queue, asked, starting=starting, held=held),
+        *queueing.changes(job, situation.queue, asked, policies),
+        *merge.setting_changes(snapshot, situation.job, situation.queue, asked, starting=starting, held=held),
     ]
 
     warnings = [notice.text for notice in troubles]

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from jobguard.model.header import CHECK, VERDICT
-from jobguard.model.run import AGENT_CANCELLED, AGENT_FAILED, AGENT_SUCCEEDED, OpenRun, Outcome, Result, Run
+from jobguard.model.run import AGENT_CANCELLED, AGENT_FAILED, AGENT_SUCCEEDED, AgentOutcome, OpenRun, Result, Run
 from jobguard.model.snapshot import EMAIL, ENABLED, PAGE, Enrolment, Snapshot
 from jobguard.model.state import State
 from jobguard.model.times import from_msdb, past_instant, seconds_of
@@ -82,7 +82,7 @@ def _bring_back_from_the_future(state: State, now: datetime, resumed: datetime |
         state.silenced_until = now.timestamp()
 
 
-def _unseen(snapshot: Snapshot, state: State, history_seen: int) -> list[Outcome]:
+def _unseen(snapshot: Snapshot, state: State, history_seen: int) -> list[AgentOutcome]:
     """History, then the latest outcome if history has lost it. Each run is given once."""
     keys = [[outcome.run_date, outcome.run_time] for outcome in snapshot.history]
     counted = [*keys, state.read_last, state.last_outcome]
@@ -105,7 +105,7 @@ def _unseen(snapshot: Snapshot, state: State, history_seen: int) -> list[Outcome
     return outcomes
 
 
-def _finish(outcome: Outcome, waiting: list[OpenRun], snapshot: Snapshot) -> Run:
+def _finish(outcome: AgentOutcome, waiting: list[OpenRun], snapshot: Snapshot) -> Run:
     """Join an outcome to its ledger row, which is taken out of `waiting`."""
     length = timedelta(seconds=seconds_of(outcome.duration))
     row = _row_of(outcome, waiting)
@@ -117,7 +117,7 @@ def _finish(outcome: Outcome, waiting: list[OpenRun], snapshot: Snapshot) -> Run
     return Run(row.started, row.started + length, _result(outcome, row.worked), outcome.alerted, row.run_id)
 
 
-def _row_of(outcome: Outcome, waiting: list[OpenRun]) -> OpenRun | None:
+def _row_of(outcome: AgentOutcome, waiting: list[OpenRun]) -> OpenRun | None:
     for row in waiting:
         if row.run_time == outcome.run_time and row.run_date == outcome.run_date:
             return row
@@ -125,7 +125,7 @@ def _row_of(outcome: Outcome, waiting: list[OpenRun]) -> OpenRun | None:
     return next((row for row in waiting if abs(from_msdb(row.run_date, row.run_time) - reading) <= _SAME_START), None)
 
 
-def _result(outcome: Outcome, worked: bool | None) -> Result:
+def _result(outcome: AgentOutcome, worked: bool | None) -> Result:
     if outcome.status == AGENT_CANCELLED:
         return "cancelled"
     if outcome.last_step is not None:

@@ -55,6 +55,14 @@ def error_route(on_error: str, check: Step) -> Pair:
     return (GO_TO, target) if on_error == "run" and target else (QUIT_FAILURE, 0)
 
 
+def on_error_of(job: Job) -> str | None:
+    """What a guard error does to the job as it is wired now: `run` or `fail`. None if it has no header."""
+    verdict = job.step(VERDICT)
+    if verdict is None:
+        return None
+    return "fail" if verdict.on_fail[0] == QUIT_FAILURE else "run"
+
+
 def leads_to_work(job: Job) -> bool:
     """False when a successful check would end the run with nothing done."""
     check = job.step(CHECK)

@@ -7,7 +7,7 @@ Result = Literal["succeeded", "failed", "cancelled", "skipped", "guard_error", "
 AGENT_FAILED, AGENT_SUCCEEDED, AGENT_CANCELLED = 0, 1, 3
 
 
-class Outcome(NamedTuple):
+class AgentOutcome(NamedTuple):
     """The end of a run, from `sysjobhistory` or from `sysjobservers`."""
 
     run_date: int

@@ -4,7 +4,7 @@ from datetime import datetime, tzinfo
 from typing import Any, NamedTuple
 
 from jobguard.model.job import Job, Pair
-from jobguard.model.run import OpenRun, Outcome
+from jobguard.model.run import AgentOutcome, OpenRun
 from jobguard.model.state import PolicyCopy
 
 EMAIL, PAGE, ENABLED, DELETE_LEVEL = "email", "page", "enabled", "delete_level"
@@ -85,9 +85,9 @@ class Snapshot(NamedTuple):
     job: Job
     enrolment: Enrolment | None = None
     overrides: tuple[Override, ...] = ()
-    history: tuple[Outcome, ...] = ()
+    history: tuple[AgentOutcome, ...] = ()
     """Outcomes that the ledger has not seen, oldest first."""
-    last_outcome: Outcome | None = None
+    last_outcome: AgentOutcome | None = None
     open_runs: tuple[OpenRun, ...] = ()
     queue: QueueDepth | None = None
     claimed: tuple[Claimed, ...] = ()

@@ -5,15 +5,15 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from jobguard.engine.decide import Hearing
+from jobguard.engine.decide import Situation
 from jobguard.engine.ledger import catch_up
 from jobguard.engine.opinions import queue_policy
 from jobguard.engine.workload import QueuePolicy, Workload
-from jobguard.guard.guard import Guard
 from jobguard.model.decision import PAUSE
 from jobguard.model.errors import JobguardError
 from jobguard.model.header import own_steps
 from jobguard.model.snapshot import Snapshot
+from jobguard.runtime.guard import Guard
 from jobguard.store.queue import Ended, Lease, Queue, Result, Terms
 
 LEASE_SECONDS = 60
@@ -55,9 +55,9 @@ class Drain:
         self._look(snapshot)
         self._managed, self.methods = self._methods(snapshot)
         # Whatever `run-once` let this run past does not stop its drain either.
-        hearing = self._view[0]
-        self._waived = (snapshot.job.running_since and hearing.caught.state.waived) or []
-        self._waived_pause = hearing.enrolment.paused_until if PAUSE in self._waived else None
+        situation = self._view[0]
+        self._waived = (snapshot.job.running_since and situation.caught.state.waived) or []
+        self._waived_pause = situation.enrolment.paused_until if PAUSE in self._waived else None
         self._terms = {
             name: Terms(name, each.attempts, round(each.retry_after.total_seconds()), lease_seconds, self._waived_pause)
             for name, each in self.methods.items()
@@ -117,15 +117,15 @@ class Drain:
         return Drained(len(self._done), self._ended, left, stopped if left or not self._managed else None, faults)
 
     def _look(self, snapshot: Snapshot) -> None:
-        self._view = Hearing(snapshot, catch_up(snapshot)), self._guard.gathered(snapshot)
+        self._view = Situation(snapshot, catch_up(snapshot)), self._guard.gathered(snapshot)
         self._judged = None, None
 
     def _methods(self, snapshot: Snapshot) -> tuple[bool, dict[str, Workload]]:
-        hearing, selection = self._view
+        situation, selection = self._view
         policy = queue_policy(selection)
         selected = next((each for each in selection.policies if policy and each.policy is policy), None)
         # Until a check or a sweep has closed the requests that polling served, the job still polls.
-        polls = hearing.caught.state.served_before is not None and own_steps(snapshot.job.steps)
+        polls = situation.caught.state.served_before is not None and own_steps(snapshot.job.steps)
         if polls or (selected and not selected.enforced):
             return False, {}
         troubles = [*selection.problems, *(each.fault for each in selection.policies if each.fault and not each.policy)]
@@ -147,15 +147,15 @@ class Drain:
         return True, dict(policy.method)
 
     def _judge(self, now: datetime) -> str | None:
-        hearing, selection = self._view
+        situation, selection = self._view
         others = [each for each in selection.policies if each.enforced and not isinstance(each.policy, QueuePolicy)]
-        for opinion in hearing.opinions(others, now, starting=True):
+        for opinion in situation.opinions(others, now, starting=True):
             skip = opinion.skip
             waived = opinion.policy in self._waived
             if opinion.policy == PAUSE:
-                waived = hearing.enrolment.paused_until == self._waived_pause
+                waived = situation.enrolment.paused_until == self._waived_pause
             if skip and (skip.firm or not waived):
                 return f"{skip.reason} ({opinion.policy.strip('()')})"
-            if opinion.fault and opinion.forbids and hearing.enrolment.on_error != "run":
+            if opinion.fault and opinion.forbids and situation.enrolment.on_error != "run":
                 return opinion.fault
         return None

@@ -8,7 +8,7 @@ from operator import itemgetter
 
 from jobguard.model.errors import JobguardError
 from jobguard.model.job import Alert, Job, Step
-from jobguard.model.run import OpenRun, Outcome
+from jobguard.model.run import AgentOutcome, OpenRun
 from jobguard.model.schedule import Schedule
 from jobguard.model.snapshot import Claimed, Enrolment, Override, QueueDepth, Server, Snapshot
 from jobguard.model.state import PolicyCopy
@@ -97,7 +97,9 @@ def _snapshot(server: Server, row: Row, owners: dict[object, Row], details: Resu
     )
     last, depth = None, None
     if row["last_run_date"] and row["last_run_outcome"] in (0, 1, 3):
-        last = Outcome(row["last_run_date"], row["last_run_time"], row["last_run_outcome"], row["last_run_duration"])
+        last = AgentOutcome(
+            row["last_run_date"], row["last_run_time"], row["last_run_outcome"], row["last_run_duration"]
+        )
     if row["schedule_id"] is not None:
         depth = QueueDepth(row["schedule_id"], sum(q["due"] for q in queue), sum(q["requests"] for q in queue))
     return Snapshot(
@@ -172,8 +174,8 @@ def _override(row: Row) -> Override:
     return Override(row["setting"], row["target"], original, applied, row["operator"], row["policy"])
 
 
-def _outcome(row: Row) -> Outcome:
-    return Outcome(
+def _outcome(row: Row) -> AgentOutcome:
+    return AgentOutcome(
         row["run_date"],
         row["run_time"],
         row["run_status"],

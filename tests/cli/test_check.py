@@ -135,6 +135,12 @@ def test_a_check_imports_only_what_it_uses(embedded_site):
     command = [sys.executable, "-c", script, "check", "--job", "ETL", *embedded_site.target]
     modules = json.loads(subprocess.run(command, capture_output=True, check=True).stdout.splitlines()[-1])
     assert [name for name in modules if name.startswith("jobguard.plugins.")] == ["jobguard.plugins.window"]
-    assert not {"croniter", "rich", "tzlocal", "psutil", "apprise", "jobguard.embedded", "jobguard.ondemand"} & set(
-        modules
-    )
+    assert not {
+        "croniter",
+        "rich",
+        "tzlocal",
+        "psutil",
+        "apprise",
+        "jobguard.embedded.agent",
+        "jobguard.ondemand",
+    } & set(modules)

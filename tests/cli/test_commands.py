@@ -6,8 +6,8 @@ import pytest
 
 from jobguard.cli.main import COMMANDS, main
 from jobguard.embedded.stand_by import stand_by
-from jobguard.guard.attach import Options
-from jobguard.guard.selftest import self_test
+from jobguard.setup.attach import Options
+from jobguard.setup.selftest import self_test
 from tests.support.site import EmbeddedSite, jobguard, on_demand, policy
 
 HOSTILE = "<script>alert(1)</script> & [bold]\x1b[2J"

@@ -7,9 +7,9 @@ import sys
 import pytest
 
 from jobguard.embedded.jobs import attach_jobs
-from jobguard.guard.attach import Options
-from jobguard.guard.guard import Guard
-from jobguard.guard.sweep import sweep
+from jobguard.runtime.guard import Guard
+from jobguard.runtime.sweep import sweep
+from jobguard.setup.attach import Options
 from tests.support.site import policy
 
 NEVER = policy("window", "never", "ETL*", deny="daily")

@@ -3,8 +3,8 @@
 import pytest
 
 from jobguard.embedded.jobs import attach_jobs
-from jobguard.guard.attach import Options
-from jobguard.guard.status import status_of
+from jobguard.reports.status import status_of
+from jobguard.setup.attach import Options
 from tests.support.site import EngineSite, policy
 
 NEXT_YEAR, TODAY = "2028-03-01 09:00", "2027-03-01 10:00"

@@ -12,11 +12,11 @@ from datetime import timedelta
 from pathlib import Path
 
 from jobguard.engine.overrides import as_configured
-from jobguard.guard.check import check
-from jobguard.guard.guard import Guard
-from jobguard.guard.sweep import sweep
 from jobguard.model.errors import JobguardError
 from jobguard.model.times import to_msdb
+from jobguard.runtime.check import check
+from jobguard.runtime.guard import Guard
+from jobguard.runtime.sweep import sweep
 from jobguard.store.store import Store
 from tests.support.site import FULL, policy
 

@@ -4,8 +4,8 @@ import random
 from datetime import timedelta
 
 from jobguard.embedded.jobs import attach_jobs
-from jobguard.guard.attach import Options
 from jobguard.model.times import show
+from jobguard.setup.attach import Options
 from tests.support.site import FULL, EngineSite, policy
 
 ACTIONS = {

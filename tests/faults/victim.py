@@ -15,7 +15,7 @@ import time
 
 from jobguard.cli import connection
 from jobguard.cli.main import main
-from jobguard.store.sqlite.backend import Sqlite
+from jobguard.embedded.sqlite.backend import Sqlite
 
 chance, commit_seconds = random.Random(sys.argv[1]), float(sys.argv[2])
 how, when = chance.choice(["kill", "cut"]), chance.choice(["before", "during", "during", "during", "after"])

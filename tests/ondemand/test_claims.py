@@ -6,8 +6,8 @@ from datetime import datetime
 
 import pytest
 
-from jobguard.guard.check import check
 from jobguard.model.errors import JobguardError
+from jobguard.runtime.check import check
 from tests.support.site import on_demand
 from tests.support.tsql import connection_string
 

@@ -3,7 +3,7 @@
 import pytest
 
 from jobguard.embedded.jobs import attach_jobs
-from jobguard.guard.attach import Options
+from jobguard.setup.attach import Options
 from tests.support.site import on_demand
 
 STEPS = {"run": "steps"}

@@ -7,10 +7,10 @@ import pytest
 
 from jobguard.api import Workload
 from jobguard.engine.catalog import Catalog
-from jobguard.guard.guard import Guard
 from jobguard.model.errors import UnreachableError
 from jobguard.ondemand.drain import Drain
 from jobguard.ondemand.workers import Workers
+from jobguard.runtime.guard import Guard
 from tests.support.site import on_demand
 
 RUNS = []

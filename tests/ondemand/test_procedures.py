@@ -2,9 +2,9 @@
 
 import pytest
 
-from jobguard.guard.guard import Guard
 from jobguard.ondemand.drain import Drain
 from jobguard.ondemand.workers import Workers
+from jobguard.runtime.guard import Guard
 from tests.support.site import on_demand
 
 WORK = """CREATE TABLE dbo.seen (id int IDENTITY, code int, text nvarchar(max));

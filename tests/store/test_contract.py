@@ -5,9 +5,9 @@ from datetime import timedelta
 import pytest
 
 from jobguard.engine.decide import decide
-from jobguard.guard.check import check
-from jobguard.guard.status import status_of
 from jobguard.model.errors import ConflictError, JobguardError
+from jobguard.reports.status import status_of
+from jobguard.runtime.check import check
 from tests.support.site import at, policy
 
 ODD_NAME = "Clôture 数据 100% 'x' [y] \"z\" <b> $(A) \\"

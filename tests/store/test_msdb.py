@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from jobguard.guard.check import check
-from jobguard.guard.guard import Guard
 from jobguard.model.errors import JobguardError
+from jobguard.runtime.check import check
+from jobguard.runtime.guard import Guard
 from jobguard.store.backend import SCHEMA_VERSION
 from jobguard.store.queue import Queue
 from jobguard.store.store import Store

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from jobguard.guard.commands import VERDICT_COMMAND
+from jobguard.setup.launcher import VERDICT_COMMAND
 from jobguard.store.backend import Access
 from jobguard.store.msdb import script
 from tests.support.site import jobguard, on_demand, policy

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from jobguard.embedded.sqlite.backend import Sqlite
 from jobguard.store.backend import SCHEMA_VERSION
-from jobguard.store.sqlite.backend import Sqlite
 from tests.support.site import EngineSite, policy
 from tests.support.tsql import batches_of
 

@@ -9,7 +9,7 @@ from datetime import timedelta
 
 import pyodbc
 
-from jobguard.guard.install import configuration, releasing
+from jobguard.setup.install import configuration, releasing
 from jobguard.store.backend import stamp
 from jobguard.store.msdb import schema
 from jobguard.store.msdb.backend import Msdb

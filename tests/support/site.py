@@ -14,9 +14,9 @@ import pytest
 
 from jobguard.embedded.play import Play
 from jobguard.embedded.scenario import Scenario
+from jobguard.embedded.sqlite.backend import Sqlite
 from jobguard.model.times import parse_zone
 from jobguard.store.queue import Queue
-from jobguard.store.sqlite.backend import Sqlite
 from jobguard.store.store import Store
 from jobguard.testing import Sandbox
 from tests.support.tsql import connection_string

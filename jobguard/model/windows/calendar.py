@@ -20,7 +20,7 @@ Span = tuple[int, int]
 Stretch = tuple[datetime, datetime]
 
 
-class Entry(Protocol):
+class WindowEntry(Protocol):
     def spans(self, day: date, *, last_minute: bool) -> Iterator[Span]: ...
 
 
@@ -45,7 +45,7 @@ class PartedEntry:
 class _Cover:
     """The seconds that any of some entries covers."""
 
-    def __init__(self, entries: Sequence[Entry], *, last_minute: bool) -> None:
+    def __init__(self, entries: Sequence[WindowEntry], *, last_minute: bool) -> None:
         parted = [entry for entry in entries if isinstance(entry, PartedEntry)]
         self._parts = [part for entry in parted for part in entry.parts(last_minute=last_minute)]
         self._others = [entry for entry in entries if not isinstance(entry, PartedEntry)]
@@ -67,7 +67,7 @@ class _Cover:
 class Calendar:
     """Open inside any allow entry (always, if there is none) and outside every deny entry."""
 
-    def __init__(self, allow: Sequence[Entry], deny: Sequence[Entry]) -> None:
+    def __init__(self, allow: Sequence[WindowEntry], deny: Sequence[WindowEntry]) -> None:
         self._allowed = _Cover(allow, last_minute=True) if allow else None
         self._denied = _Cover(deny, last_minute=False)
         self._deny = deny
@@ -78,7 +78,7 @@ class Calendar:
         day, second = _split(moment, zone)
         return bool(self._open_seconds(day) >> second & 1)
 
-    def denied_by(self, moment: datetime, zone: tzinfo) -> Entry | None:
+    def denied_by(self, moment: datetime, zone: tzinfo) -> WindowEntry | None:
         day, second = _split(moment, zone)
         if self._denied.seconds(day) >> second & 1:
             for entry in self._deny:

@@ -1,0 +1,107 @@
+"""`jobguard attach`."""
+
+import os
+import sys
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+
+from rich.console import Console
+from rich.progress import track
+
+from jobguard.cli import connection, interpreter, options
+from jobguard.cli.output import print_json, print_table, warn
+from jobguard.model.errors import JobguardError, UnreachableError
+from jobguard.model.job import SWEEP_JOB
+from jobguard.model.text import count
+from jobguard.setup.attach import Options, Plan, plan
+from jobguard.store.backend import Backend, Call
+from jobguard.store.msdb import script
+
+_PRINTED = ("job", "action", "policies", "on_error", "notes")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.epilog = (
+        "With no job named, it attaches every job that a policy selects, and updates those attached already."
+    )
+    options.add_selection(parser)
+    connection.add_policies(parser, "where they were before, or else the tables alone")
+    parser.add_argument("--header", action=BooleanOptionalAction, help="--no-header enrols a job for the sweep alone")
+    parser.add_argument(
+        "--on-error", type=str.lower, choices=("run", "fail", "auto"), help="what a broken guard does to the job"
+    )
+    parser.add_argument("--proxy", metavar="NAME", help="the Agent proxy for a job whose owner is not a sysadmin")
+    parser.add_argument("--plan", action="store_true", help="show the plan and change nothing")
+    parser.add_argument(
+        "--yes", action="store_true", help="attach several jobs without asking; needed with no terminal"
+    )
+    interpreter.add_arguments(parser)
+    options.add_script(parser)
+
+
+def run(args: Namespace) -> int:
+    guard = connection.open_guard(args)
+    if args.policies and not os.path.exists(args.policies):
+        raise JobguardError(f"There is no file or folder {args.policies}.")
+    plans = plan(
+        guard,
+        options.selector(args),
+        Options(interpreter.launcher(args), args.header, args.on_error, args.proxy, args.script),
+    )
+    wanted = [each for each in plans if each.call]
+    starts_python = any(each.on_error or each.job == SWEEP_JOB for each in wanted)
+    policy_paths = [each.policy_path for each in wanted if each.policy_path]
+    interpreter.require_safe_paths(args, interpreter.launcher(args).python if starts_python else None, policy_paths)
+    if args.script:
+        _print_script(plans)
+    elif not args.json:
+        rows = (
+            [each.job, each.action, ", ".join(each.policies), each.on_error, " ".join(each.notes)] for each in plans
+        )
+        print_table(["Job", "Plan", "Policies", "On error", "Notes"], rows)
+    if wanted and not args.script and not args.plan:
+        _confirm(args, sum(each.job != SWEEP_JOB for each in wanted))
+        console = Console(stderr=True)
+        progress = track(plans, "Attaching", console=console, transient=True, disable=not console.is_terminal)
+        plans = [_carried_out(guard.store.backend, each) for each in progress]
+        if not args.json:
+            print(f"Attached {count(sum(each.call is not None for each in plans), 'job')}.")
+    if args.json and not args.script:
+        print_json([{key: getattr(each, key) for key in _PRINTED} for each in plans])
+    refused = [each for each in plans if each.action == "refuse"]
+    for each in refused:
+        warn(f"'{each.job}' cannot be attached. {each.notes[0]}")
+    return 1 if refused else 0
+
+
+def _confirm(args: Namespace, jobs: int) -> None:
+    if jobs <= 1 or args.yes:
+        return
+    # On Windows NUL is a terminal too, so both ends must be one.
+    if args.json or not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise JobguardError(f"Nothing was attached. With nobody to ask, attaching {jobs:,} jobs needs --yes.")
+    if input(f"Attach {jobs:,} jobs? [y/N] ").strip().lower() not in ("y", "yes"):
+        raise JobguardError("Nothing was attached.")
+
+
+def _carried_out(backend: Backend, plan: Plan) -> Plan:
+    try:
+        if plan.call:
+            backend.call(plan.call.procedure, **plan.call.arguments)
+    except UnreachableError:
+        raise
+    except JobguardError as error:
+        return Plan(plan.job, "refuse", notes=(str(error),))
+    return plan
+
+
+def _print_script(plans: list[Plan]) -> None:
+    detaching = [
+        Call("jobguard.detach", {"job_name": each.job, "reason": "rollback"})
+        for each in plans
+        if each.action == "attach"
+    ]
+    batches = [script.statements([each.call]) for each in plans if each.call]
+    print(script.as_script(batches, [script.statements(detaching)]), end="")
+    for each in plans:
+        if each.notes and each.action != "refuse":
+            warn(f"'{each.job}': {' '.join(each.notes)}")

@@ -1,0 +1,52 @@
+"""`jobguard doctor`."""
+
+import time
+from argparse import ArgumentParser, Namespace
+
+from jobguard.cli import connection, interpreter
+from jobguard.cli.output import inert, print_json
+from jobguard.embedded.sqlite.backend import Sqlite
+from jobguard.model.errors import JobguardError
+from jobguard.runtime.guard import Guard
+from jobguard.setup.attach import Options
+from jobguard.setup.doctor import Finding, examine
+from jobguard.setup.selftest import self_test
+from jobguard.store.store import Store
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    connection.add_policies(parser)
+    parser.add_argument(
+        "--self-test", action="store_true", help="put a throwaway job through Agent; it sends real mail"
+    )
+    parser.add_argument("--owner", metavar="LOGIN", help="the throwaway job's owner (default: you)")
+    parser.add_argument("--proxy", metavar="NAME", help="the proxy for its header")
+    interpreter.add_arguments(parser)
+
+
+def run(args: Namespace) -> int:
+    findings = examine(lambda: connection.open_guard(args))
+    if args.self_test and findings[0].level == "ok":
+        try:
+            findings += _self_test(args)
+        except JobguardError as error:
+            findings.append(Finding("problem", "self-test", str(error)))
+    if args.json:
+        print_json(findings)
+    else:
+        for each in findings:
+            print(inert(f"{each.level:<8} {each.topic}: {each.text}"))
+            if each.cure:
+                print(inert(f"{'':<8} Cure: {each.cure}"))
+    return 1 if any(each.level == "problem" for each in findings) else 0
+
+
+def _self_test(args: Namespace) -> list[Finding]:
+    interpreter.require_safe_paths(args, interpreter.launcher(args).python)
+    backend = connection.open_backend(args)
+    guard, chosen = Guard(Store(backend)), Options(interpreter.launcher(args), proxy=args.proxy)
+    if not isinstance(backend, Sqlite):
+        return self_test(guard, chosen, args.owner, lambda _: time.sleep(1.5))
+    from jobguard.embedded.stand_by import stand_by
+
+    return self_test(guard, chosen, args.owner, stand_by(guard, backend.set_clock))

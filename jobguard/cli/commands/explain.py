@@ -1,0 +1,41 @@
+"""`jobguard explain`."""
+
+from argparse import ArgumentParser, Namespace
+from functools import partial
+
+from jobguard.cli import connection, options
+from jobguard.cli.output import inert, print_json
+from jobguard.model.times import parse_moment, show
+from jobguard.reports import explain
+from jobguard.reports.page import remarks
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("job", metavar="JOB")
+    read = options.read_with(partial(parse_moment, day_ends=False))
+    parser.add_argument("--at", type=read, metavar="TIME", help="a date and time on the server's clock (default: now)")
+    connection.add_policies(parser)
+
+
+def run(args: Namespace) -> int:
+    guard = connection.open_guard(args)
+    snapshot = guard.store.snapshot(args.job)
+    zone, it = snapshot.server.zone, explain.explain(guard, snapshot, args.at)
+    if args.json:
+        print_json(it, zone)
+        return 0
+    lines = [f"{it.job}, starting at {show(it.at, zone)}", it.headline, ""]
+    for each in it.policies:
+        does = "; ".join(each.effects) or each.verdict
+        lines += [f"{each.name} ({each.kind}): {'would ' * (each.mode == 'observe')}{does}", f"  from {each.source}"]
+        lines += [f"  {each.evidence}"] if each.evidence else []
+    success = show(it.status.last_success, zone) if it.status.last_success else "none known"
+    lines += [
+        "" if it.policies else "No policy selects the job.",
+        f"Streak: {it.status.streak}. Last success: {success}.",
+        *(each[0].upper() + each[1:] + "." for each in remarks(it.status, zone)),
+        f"Next work: {show(it.next_work, zone) if it.next_work else f'none planned; {it.no_next_work}'}.",
+        *(f"Warning: {each}" for each in it.warnings),
+    ]
+    print(*map(inert, lines), sep="\n")
+    return 0

@@ -1,0 +1,47 @@
+"""`jobguard replay`."""
+
+from argparse import ArgumentParser, Namespace
+from datetime import tzinfo
+
+from jobguard.cli import connection
+from jobguard.cli.output import inert, print_json, print_table
+from jobguard.model.times import show
+from jobguard.reports import replay
+
+_SKIPS_SHOWN = 20
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    connection.add_policies(parser, "the tables' rows")
+    parser.add_argument("--all-runs", action="store_true", help=f"list every skipped run, not the last {_SKIPS_SHOWN}")
+
+
+def run(args: Namespace) -> int:
+    server, result = replay.replay(connection.open_guard(args))
+    if args.json:
+        print_json(result, server.zone)
+    else:
+        _print_replay(result, server.zone, None if args.all_runs else _SKIPS_SHOWN)
+    return 0
+
+
+def _print_replay(result: replay.Replay, zone: tzinfo, most: int | None) -> None:
+    print(
+        f"History goes back to {show(result.history_from, zone)}.\n"
+        if result.history_from
+        else "There is no history.\n"
+    )
+    print_table(
+        ["Job", "History from", "Runs", "Skipped", "Alerts saved", "Disabled", "Deleted"],
+        (
+            [j.job, j.history_from, j.runs, len(j.skipped), j.alerts_saved, j.disabled_at, j.deleted_at]
+            for j in result.jobs
+        ),
+        zone,
+    )
+    if skips := sorted((each.start, job.job, each.result, each.policy) for job in result.jobs for each in job.skipped):
+        shown = skips[-most:] if most else skips
+        print(f"\nRuns that would not have happened ({len(shown):,} of {len(skips):,}):")
+        print_table(["Start", "Job", "Really", "Policy"], shown, zone)
+    if result.not_replayed:
+        print(inert(f"Not replayed, as history does not keep the facts they need: {', '.join(result.not_replayed)}."))

@@ -1,0 +1,15 @@
+"""`jobguard resume`."""
+
+from argparse import ArgumentParser, Namespace
+
+from jobguard.cli import controls
+from jobguard.runtime.control import act
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    controls.add_arguments(parser)
+
+
+def run(args: Namespace) -> int:
+    store, _, jobs = controls.selected_jobs(args, "resume")
+    return controls.report(args, [act(store, job, "resume", args.reason) for job in jobs], "resumed")

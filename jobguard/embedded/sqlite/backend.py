@@ -1,0 +1,148 @@
+"""The SQLite backend."""
+
+import sqlite3
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Self
+
+from jobguard.embedded.sqlite import agent, archives, controls, decisions, notices, reads, requests, upkeep
+from jobguard.embedded.sqlite.migrations import migrate
+from jobguard.embedded.sqlite.session import Session
+from jobguard.model.errors import JobguardError
+from jobguard.store.backend import SCHEMA_VERSION, Access, Backend, Call, Results
+
+Procedure = Callable[..., Results | None]
+_OWN_TRANSACTIONS: list[Procedure] = [
+    *(reads.snapshot, reads.read_runs, reads.read_timeline, reads.read_access, reads.read_mail, reads.replica_role),
+    *(requests.submit, requests.wake, requests.sleep, requests.next_request, requests.renew, requests.retry),
+    *(requests.read_requests, archives.read_archives, decisions.commit_decision, decisions.verdict),
+    *(reads.read_job_names, reads.read_login),
+]
+_ONE_TRANSACTION: list[Procedure] = [
+    *(controls.attach, controls.detach, controls.pause, controls.resume, controls.run_once, controls.log_action),
+    *(upkeep.configure, upkeep.release, upkeep.put_policy, upkeep.finish_sweep, notices.mark_delivery),
+    *(procedure for name, procedure in vars(agent).items() if name.startswith("sp_")),
+]
+_PROCEDURES = {each.__name__: (each, each in _ONE_TRANSACTION) for each in _OWN_TRANSACTIONS + _ONE_TRANSACTION}
+_BUSY_SECONDS = 20
+_OLDEST_SQLITE = (3, 35)
+
+
+class Sqlite(Backend):
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise JobguardError(
+                f"The embedded Agent needs SQLite 3.35 or later, and this Python has {sqlite3.sqlite_version}. "
+                "Use a Python with a newer one. Guarding a real server needs no SQLite."
+            )
+        self.session = Session(connection)
+        migrate(self.session)
+        self._path = self.session.row("PRAGMA database_list")["file"]
+
+    @classmethod
+    def new(cls, timezone: str = "UTC") -> Self:
+        """An empty Agent in memory."""
+        connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+        connection.execute("PRAGMA temp_store = MEMORY")
+        connection.executescript(Path(__file__).with_name("schema.sql").read_text(encoding="utf-8"))
+        connection.execute("UPDATE server SET timezone = ?", (timezone,))
+        connection.execute("UPDATE jobguard_settings SET timezone = ?, schema_version = ?", (timezone, SCHEMA_VERSION))
+        return cls(connection)
+
+    @classmethod
+    def open(cls, path: str | Path) -> Self:
+        try:
+            address = f"{Path(path).absolute().as_uri()}?mode=rw"
+            connection = sqlite3.connect(
+                address, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+            )
+            connection.execute("PRAGMA synchronous = NORMAL")
+            return cls(connection)
+        except sqlite3.Error as error:
+            raise JobguardError(
+                f"{path} is not an embedded Agent ({error}). Make one with `jobguard simulate SCENARIO --keep FILE`."
+            ) from None
+
+    def save(self, path: str | Path) -> None:
+        """Write this Agent to a file. Its clock goes on from the real time, or from its own if that is later."""
+        ahead = max(0.0, (self.session.clock() - datetime.now(UTC)).total_seconds())
+        try:
+            with closing(sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None)) as copy:
+                tables = {name for (name,) in copy.execute("SELECT name FROM sqlite_master")}
+                if tables and "jobguard_settings" not in tables:
+                    raise JobguardError(f"{path} is some other database, so it is left alone. Choose another file.")
+                self.session.connection.backup(copy)
+                copy.execute("UPDATE server SET seconds_ahead = ?", (ahead,))
+                copy.execute("PRAGMA journal_mode = WAL")
+        except sqlite3.Error as error:
+            raise JobguardError(f"The Agent cannot be saved as {path}: {error}.") from None
+
+    def set_clock(self, now: datetime) -> None:
+        """Stop this connection's clock at an instant."""
+        self.session.clock = lambda: now
+
+    def call(self, procedure: str, /, **arguments: Any) -> Results:
+        function, wrapped = _PROCEDURES[procedure.partition(".")[2]]
+        given = {name: value for name, value in arguments.items() if value is not None}
+        try:
+            if not wrapped:
+                return function(self.session, **given) or []
+            with self.session.transaction():
+                return function(self.session, **given) or []
+        except sqlite3.Error as error:
+            raise JobguardError(f"The embedded Agent's file cannot be used: {error}.") from error
+
+    def run(self, calls: Sequence[Call]) -> None:
+        with self.session.transaction():
+            for procedure, arguments in calls:
+                self.call(procedure, **arguments)
+
+    def query(self, sql: str, *parameters: object, keep: int | None = None) -> list[dict[str, Any]]:
+        try:
+            rows = self.session.execute(sql.replace("jobguard.", "jobguard_").replace("msdb.dbo.", ""), parameters)
+            return [dict(row) for row in deque(rows, maxlen=keep)] if rows.description else []
+        except sqlite3.Error as error:
+            raise JobguardError(f"The embedded Agent, which is SQLite, cannot run this SQL: {error}.") from error
+
+    def return_code(self, procedure: str, arguments: Mapping[str, object]) -> int:
+        raise JobguardError(f"The embedded Agent, which is SQLite, cannot run the procedure {procedure}.")
+
+    def grant(self, grants: Sequence[Access]) -> None:
+        self.session.require_sysadmin("Granting")
+        self.session.connection.executemany("INSERT OR IGNORE INTO access VALUES (?, ?, ?)", grants)
+
+    def installed_version(self) -> int:
+        return int(self.session.value("SELECT schema_version FROM jobguard_settings"))
+
+    def install(self, configure: Call) -> None:
+        with self.session.transaction():
+            self.run([configure])
+            self.session.change("UPDATE jobguard_settings SET schema_version = ?", SCHEMA_VERSION)
+
+    def uninstall(self, release: Call) -> None:
+        """The embedded Agent keeps its tables, empty."""
+        with self.session.transaction():
+            self.run([release])
+            for (table,) in self.session.rows("SELECT name FROM sqlite_master WHERE type = 'table'"):
+                if table.startswith("jobguard_") and table != "jobguard_settings":
+                    self.session.change(f"DELETE FROM {table}")
+
+    def timezone(self) -> str:
+        return self.session.zone.key
+
+    def another(self, query_seconds: int) -> Self:
+        other = self.open(self._path)
+        other.session.login, other.session.clock = self.session.login, self.session.clock
+        return other
+
+    def cancel(self) -> None:
+        self.session.connection.interrupt()
+
+    def abandon(self) -> None:
+        self.cancel()
+
+    def close(self) -> None:
+        self.session.connection.close()

@@ -1,0 +1,91 @@
+"""Changing settings and putting them back: `override_setting` and `restore_settings`."""
+
+from jobguard.embedded.sqlite import agent
+from jobguard.embedded.sqlite.notices import add_notice
+from jobguard.embedded.sqlite.session import Session
+from jobguard.model.errors import JobguardError
+from jobguard.model.job import Pair
+from jobguard.model.snapshot import DELETE_LEVEL, EMAIL, ENABLED, PAGE, SCHEDULE_ENABLED, SCHEDULE_START
+from jobguard.store.backend import Row
+
+_COLUMNS = {
+    EMAIL: ("notify_level_email", "notify_email_operator_id"),
+    PAGE: ("notify_level_page", "notify_page_operator_id"),
+    ENABLED: ("enabled", "0"),
+    DELETE_LEVEL: ("delete_level", "0"),
+    SCHEDULE_START: ("active_start_date", "active_start_time"),
+    SCHEDULE_ENABLED: ("enabled", "0"),
+}
+
+
+def override_setting(db: Session, job: Row, setting: str, target: int, expect: Pair, value: Pair, policy: str) -> bool:
+    if _read(db, job, setting, target) != expect:
+        return False
+    if target and jobs_of(db, target) != [job["job_id"]]:
+        return False
+    key = {"job_id": job["job_id"], "setting": setting, "target": target}
+    applied = {"applied_a": value[0], "applied_b": value[1], "policy": policy}
+    if not db.update("jobguard_overrides", applied, **key):
+        operator = db.value("SELECT name FROM sysoperators WHERE id = ?", expect[1]) if not target else None
+        original = {"original_a": expect[0], "original_b": expect[1], "operator": operator}
+        db.insert("jobguard_overrides", key | applied | original)
+    write_setting(db, job, setting, target, value)
+    return True
+
+
+def restore_settings(db: Session, job: Row, only: str | None = None, only_target: int | None = None) -> None:
+    for row in db.rows(
+        "DELETE FROM jobguard_overrides WHERE job_id = ? AND setting = IFNULL(?, setting) "
+        "AND target = IFNULL(?, target) RETURNING *",
+        *(job["job_id"], only, only_target),
+    ):
+        setting, target = row["setting"], row["target"]
+        original, applied = (row["original_a"], row["original_b"]), (row["applied_a"], row["applied_b"])
+        now = _read(db, job, setting, target)
+        if now and setting == SCHEDULE_START:
+            day, clock = (original[at] if now[at] == applied[at] else now[at] for at in (0, 1))
+            original, applied = (day, clock), now
+        if setting != ENABLED and now == applied != original:
+            write_setting(db, job, setting, target, original, row["operator"])
+
+
+def forget_lost_alerts(db: Session, job: Row) -> None:
+    for setting, operator in db.rows(
+        "SELECT setting, operator FROM jobguard_overridden AS v WHERE job_id = ? AND setting IN ('email', 'page') "
+        "AND NOT EXISTS (SELECT 1 FROM sysoperators WHERE name = v.operator)",
+        job["job_id"],
+    ):
+        db.change("DELETE FROM jobguard_overrides WHERE job_id = ? AND setting = ?", job["job_id"], setting)
+        lost = f"The operator '{operator}' no longer exists, so the job's {setting} alert was not restored."
+        add_notice(db, job, {"kind": "effect_failed", "body": f"{lost} Give the job another operator."})
+
+
+def write_setting(db: Session, job: Row, setting: str, target: int, value: Pair, operator: str | None = None) -> None:
+    arguments: dict[str, object] = {
+        name: part for name, part in zip(_COLUMNS[setting], value, strict=True) if name != "0"
+    }
+    if target:
+        with db.as_owner(db.value("SELECT owner_sid FROM sysschedules WHERE schedule_id = ?", target)):
+            agent.sp_update_schedule(db, target, **arguments)
+        return
+    if setting in (EMAIL, PAGE):
+        name = db.value(
+            "SELECT name FROM sysoperators WHERE id = ? OR name = ? ORDER BY id <> ?", value[1], operator, value[1]
+        )
+        if value[1] and name is None:
+            raise JobguardError(
+                f"The operator '{operator}' no longer exists. Create it again, or give the job another."
+            )
+        arguments = {f"notify_level_{setting}": value[0], f"notify_{setting}_operator_name": name or ""}
+    with db.as_owner(job["owner_sid"]):
+        agent.sp_update_job(db, job["job_id"], None, **arguments)
+
+
+def jobs_of(db: Session, schedule_id: int) -> list[str]:
+    return [row[0] for row in db.rows("SELECT job_id FROM sysjobschedules WHERE schedule_id = ?", schedule_id)]
+
+
+def _read(db: Session, job: Row, setting: str, target: int) -> Pair | None:
+    source = "sysschedules WHERE schedule_id = ?" if target else "sysjobs WHERE job_id = ?"
+    row = db.row(f"SELECT {', '.join(_COLUMNS[setting])} FROM {source}", target or job["job_id"])
+    return row and (row[0], row[1])

@@ -1,0 +1,172 @@
+"""The procedures that only read."""
+
+from datetime import timedelta
+
+from jobguard.embedded.sqlite.session import HIGH, LOW, Session
+from jobguard.model.errors import JobguardError
+from jobguard.store.backend import SCHEMA_VERSION, Results, Row, stamp
+
+_SETTINGS = """
+SELECT *, EXISTS (SELECT 1 FROM jobguard_policies) OR EXISTS (SELECT 1 FROM jobguard_windows) AS has_rows
+FROM jobguard_settings"""
+_JOBS = """
+SELECT j.job_id, j.name, j.enabled, c.name AS category, owner_sid, start_step_id, delete_level, notify_level_email,
+    notify_email_operator_id, notify_level_page, notify_page_operator_id, o.name AS operator, date_created,
+    date_modified, (SELECT start_execution_date FROM running_jobs WHERE job_id = j.job_id) AS running_since,
+    (SELECT COUNT(*) FROM sysmaintplan_subplans WHERE job_id = j.job_id) AS maintenance_plans,
+    c.category_type = 2 AS multi_server, last_run_date, last_run_time, last_run_outcome, last_run_duration,
+    version, header, start_step, on_error, error_action, schedule_id, policy_path, policies, state, history_seen,
+    paused_until, pause_reason, resumed_at, run_once, incident_since, effect_error
+FROM sysjobs AS j
+LEFT JOIN jobguard_jobs AS g ON g.job_id = j.job_id
+LEFT JOIN syscategories AS c ON c.category_id = j.category_id
+LEFT JOIN sysoperators AS o ON o.id = j.notify_email_operator_id
+LEFT JOIN sysjobservers AS l ON l.job_id = j.job_id
+WHERE j.job_id BETWEEN ? AND ? AND (? OR g.job_id IS NOT NULL)"""
+_STEPS = """
+SELECT job_id, step_id, step_name, subsystem, on_success_action, on_success_step_id, on_fail_action, on_fail_step_id,
+    proxy_name AS proxy, CASE WHEN step_name IN ('jobguard check', 'jobguard drain') THEN command END AS command
+FROM sysjobsteps WHERE job_id BETWEEN ? AND ? ORDER BY job_id, step_id"""
+_SCHEDULES = """
+SELECT l.job_id, s.*, (SELECT COUNT(*) FROM sysjobschedules WHERE schedule_id = s.schedule_id) AS jobs
+FROM sysjobschedules AS l JOIN sysschedules AS s USING (schedule_id)
+WHERE l.job_id BETWEEN ? AND ? ORDER BY l.job_id, l.schedule_id"""
+_HISTORY = """
+SELECT job_id, instance_id, run_date, run_time, run_status, run_duration,
+    operator_id_emailed OR operator_id_paged AS alerted,
+    (SELECT CASE WHEN step_id > 0 THEN step_name END FROM sysjobhistory
+        WHERE job_id = h.job_id AND instance_id < h.instance_id ORDER BY instance_id DESC LIMIT 1) AS last_step
+FROM sysjobhistory AS h INDEXED BY ix_history
+WHERE job_id = ? AND instance_id > ? AND step_id = 0 AND run_status IN (0, 1, 3) ORDER BY instance_id DESC LIMIT ?"""
+_SEEN = """
+SELECT instance_id FROM sysjobhistory WHERE job_id = ?1 AND instance_id = ?2 AND step_id = 0
+    AND CASE WHEN json_valid(?3) THEN json_extract(?3, '$.read_last') = json_array(run_date, run_time) END"""
+_OPEN_RUNS = """
+SELECT job_id, id, started_at, run_date, run_time, verdict, worked FROM jobguard_runs INDEXED BY ix_runs_open
+WHERE result IS NULL AND job_id BETWEEN ? AND ? ORDER BY job_id, id"""
+_QUEUES = """
+SELECT job_id, run_id, CASE WHEN run_id THEN retry_seconds END AS retry_seconds, COUNT(*) AS requests,
+    SUM(CASE status WHEN 'pending' THEN IFNULL(not_before, '') <= ?3 ELSE IFNULL(lease_until < ?3, 0) END) AS due
+FROM jobguard_requests INDEXED BY ix_requests_open
+WHERE finished_at IS NULL AND job_id BETWEEN ?1 AND ?2 GROUP BY 1, 2, 3"""
+_RUNS = """
+SELECT job_id, name AS job, owner_sid, r.id AS run_id, started_at, ended_at, policy, reason, observed, alerted,
+    COALESCE(result, CASE WHEN verdict = 'skip' THEN 'skipped' WHEN worked = 0 THEN 'guard_error' END, 'started')
+        AS result
+FROM jobguard_runs AS r CROSS JOIN sysjobs USING (job_id)"""
+
+
+def snapshot(
+    db: Session,
+    job_id: str | None = None,
+    job_name: str | None = None,
+    every_job: bool = False,
+    whole_history: bool = False,
+) -> Results:
+    with db.transaction("BEGIN"):
+        one = job_id if job_name is None else db.find_job(job_id, job_name, to_read=True)["job_id"]
+        bounds, now = (one or LOW, one or HIGH), db.clock()
+        jobs = _readable(db, db.records(_JOBS, *bounds, every_job or bool(one)))
+        if one and not jobs:
+            db.find_job(one, to_read=True)
+        server = db.records(_SETTINGS)[0] | {
+            "installed_version": SCHEMA_VERSION,
+            "utc": now,
+            "offset_minutes": (now.astimezone(db.zone).utcoffset() or timedelta()).total_seconds() / 60,
+            "name": "embedded",
+            "login_name": db.login,
+            "sysadmin": db.is_sysadmin(),
+            "has_cmdexec": True,
+        }
+        history: list[Row] = []
+        for job in jobs:
+            if one or whole_history or job["version"] is not None:
+                after, most = (0, -1) if whole_history else (_seen(db, job), 1000)
+                history += reversed(db.rows(_HISTORY, job["job_id"], after, most))
+        owners = {job["owner_sid"] for job in jobs}
+        on_demand = any(job["schedule_id"] for job in jobs)
+        return [
+            [server],
+            db.rows("SELECT * FROM jobguard_policies") if server["has_rows"] else [],
+            db.rows("SELECT * FROM jobguard_windows ORDER BY id") if server["has_rows"] else [],
+            jobs,
+            [{"owner_sid": owner, "name": owner, "sysadmin": _is_sysadmin(db, owner)} for owner in owners],
+            db.rows(_STEPS, *bounds),
+            db.records(_SCHEDULES, *bounds),
+            db.rows("SELECT * FROM jobguard_overridden WHERE job_id BETWEEN ? AND ?", *bounds),
+            history,
+            db.rows(_OPEN_RUNS, *bounds),
+            db.rows(_QUEUES, *bounds, stamp(now)) if on_demand else [],
+        ]
+
+
+def read_job_names(db: Session, name: str) -> Results:
+    return [[row for row in db.rows("SELECT name FROM sysjobs") if row["name"].lower() == name.lower()]]
+
+
+def read_login(db: Session, login: str) -> Results:
+    db.require_sysadmin("Checking permissions")
+    return [[{"sysadmin": _is_sysadmin(db, login)}]]
+
+
+def read_runs(db: Session, most: int, job_id: str | None = None) -> Results:
+    if job_id:
+        runs = db.rows(f"{_RUNS} WHERE job_id = ? ORDER BY started_at DESC LIMIT ?", job_id, most)
+    else:
+        runs = db.rows(f"{_RUNS} ORDER BY r.id DESC LIMIT ?", most)
+    actions = db.rows(
+        "SELECT a.*, owner_sid FROM jobguard_actions AS a JOIN sysjobs USING (job_id) "
+        "WHERE job_id = IFNULL(?, job_id) ORDER BY id DESC LIMIT ?",
+        *(job_id, most),
+    )
+    return [_readable(db, runs), _readable(db, actions)]
+
+
+def read_timeline(db: Session, since: str, slice_seconds: int) -> Results:
+    rows = db.rows(
+        "SELECT job_id, owner_sid, (strftime('%s', started_at) - strftime('%s', ?1)) / ?2 AS slice, result, "
+        "COUNT(*) AS runs FROM sysjobs CROSS JOIN jobguard_runs USING (job_id) "
+        "WHERE started_at >= ?1 AND result IS NOT NULL GROUP BY job_id, slice, result",
+        *(since, slice_seconds),
+    )
+    return [_readable(db, rows)]
+
+
+def read_access(db: Session) -> Results:
+    db.require_sysadmin("Checking permissions")
+    return [db.rows("SELECT * FROM access UNION ALL SELECT 'method', job_id, method FROM jobguard_methods")]
+
+
+def read_mail(db: Session) -> Results:
+    db.require_sysadmin("Checking mail")
+    return [
+        db.rows("SELECT name, enabled AND email_address IS NOT NULL AS reachable FROM sysoperators"),
+        db.rows("SELECT COUNT(*) AS profiles FROM sysmail_profile"),
+        db.rows(
+            "SELECT recipient, notifier, COUNT(*) AS notices, MAX(last_error) AS last_error "
+            "FROM jobguard_undelivered GROUP BY 1, 2"
+        ),
+    ]
+
+
+def replica_role(db: Session, database: str) -> Results:
+    if not (rows := db.rows("SELECT is_primary FROM databases WHERE name = ?", database)):
+        raise JobguardError(f"There is no database '{database}' on this server. Check the policy.")
+    return [rows]
+
+
+def _seen(db: Session, job: Row) -> int:
+    return db.value(_SEEN, job["job_id"], job["history_seen"], job["state"]) or 0
+
+
+def _is_sysadmin(db: Session, login: str) -> bool | None:
+    if db.is_sysadmin(login):
+        return True
+    return None if db.has("unknown", login, login) else False
+
+
+def _readable(db: Session, rows: list[Row]) -> list[Row]:
+    if db.is_sysadmin():
+        return rows
+    owners = set(filter(db.may_read, {row["owner_sid"] for row in rows}))
+    return [row for row in rows if row["owner_sid"] in owners]

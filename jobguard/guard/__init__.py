@@ -1,1 +1,0 @@
-"""The use cases: check, sweep, attach, explain and the rest."""

@@ -1,0 +1,114 @@
+"""How each job stands, and what its runs came to. Both include runs that no check or sweep has read yet."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from jobguard.engine.facts import moment
+from jobguard.engine.ledger import catch_up
+from jobguard.model.header import on_error_of
+from jobguard.model.snapshot import (
+    DELETE_LEVEL,
+    EMAIL,
+    ENABLED,
+    PAGE,
+    SCHEDULE_ENABLED,
+    SCHEDULE_START,
+    Enrolment,
+    Snapshot,
+)
+from jobguard.store.backend import maybe_utc, utc
+from jobguard.store.store import Store
+
+_OVERRIDES = {
+    EMAIL: "e-mail muted",
+    PAGE: "pager muted",
+    ENABLED: "disabled",
+    DELETE_LEVEL: "being deleted",
+    SCHEDULE_START: "schedule moved",
+    SCHEDULE_ENABLED: "schedule switched",
+}
+
+
+class Status(NamedTuple):
+    job: str
+    enabled: bool
+    running: bool
+    streak: int
+    last_success: datetime | None
+    overrides: list[str]
+    open_requests: int | None
+    policies: list[str]
+    on_error: str | None
+    paused_until: datetime | None
+    pause_reason: str | None
+    run_once: bool
+    guard_broken_since: datetime | None
+    effect_error: str | None
+    observed: str | None
+
+
+class HistoryLine(NamedTuple):
+    """A run, or something that a person did."""
+
+    job: str
+    start: datetime
+    end: datetime | None
+    result: str
+    policy: str | None = None
+    reason: str | None = None
+    observed: str | None = None
+    by: str | None = None
+
+
+def status_of(snapshot: Snapshot) -> Status:
+    job, enrolment, state = snapshot.job, snapshot.enrolment or Enrolment(), catch_up(snapshot).state
+    paused = enrolment.paused_until is not None and enrolment.paused_until > snapshot.server.now
+    in_force = [each for each in snapshot.overrides if each.setting != ENABLED or not job.enabled]
+    return Status(
+        job=job.name,
+        enabled=job.enabled,
+        running=job.running_since is not None,
+        streak=state.streak,
+        last_success=moment(state.last_success),
+        overrides=[f"{_OVERRIDES[each.setting]} by '{each.policy}'" for each in in_force],
+        open_requests=snapshot.queue.open if snapshot.queue else None,
+        policies=[each.name for each in enrolment.policies],
+        on_error=on_error_of(job),
+        paused_until=enrolment.paused_until if paused else None,
+        pause_reason=enrolment.pause_reason if paused else None,
+        run_once=enrolment.run_once,
+        guard_broken_since=enrolment.incident_since,
+        effect_error=enrolment.effect_error,
+        observed=state.observed,
+    )
+
+
+def history(store: Store, snapshots: list[Snapshot], most: int) -> tuple[list[HistoryLine], list[HistoryLine]]:
+    """The newest runs of one job or of every job, and people's actions on them, each oldest first."""
+    rows, actions = store.runs(snapshots[0].job.job_id if len(snapshots) == 1 else None, most)
+    runs: dict[object, HistoryLine] = {
+        row["run_id"]: HistoryLine(
+            row["job"], utc(row["started_at"]), maybe_utc(row["ended_at"]), row["result"],
+            row["policy"], row["reason"], row["observed"],
+        )
+        for row in rows
+    }  # fmt: skip
+    recorded = {(each.job, each.start) for each in runs.values()}
+    for snapshot in snapshots:
+        for run in catch_up(snapshot).finished:
+            if run.run_id in runs:
+                runs[run.run_id] = runs[run.run_id]._replace(end=run.ended, result=run.result)
+            elif (snapshot.job.name, run.started) not in recorded:
+                runs[object()] = HistoryLine(snapshot.job.name, run.started, run.ended, run.result)
+    done = [
+        HistoryLine(
+            row["job_name"],
+            utc(row["done_at"]),
+            maybe_utc(row["paused_until"]),
+            row["action"],
+            reason=row["reason"],
+            by=row["done_by"],
+        )
+        for row in reversed(actions)
+    ]
+    return sorted(runs.values(), key=lambda each: each.start)[-most:], done

@@ -1,0 +1,58 @@
+"""The header's first step: gather, decide, act."""
+
+from datetime import datetime, tzinfo
+from typing import NamedTuple
+
+from jobguard.engine.decide import decide
+from jobguard.model.decision import PAUSE, Decision, Verdict
+from jobguard.model.errors import ConflictError, JobguardError
+from jobguard.model.snapshot import Snapshot
+from jobguard.model.times import past_instant, show
+from jobguard.runtime.guard import Guard
+from jobguard.store.store import Receipt
+
+TRIES = 8
+
+
+class Checked(NamedTuple):
+    snapshot: Snapshot
+    decision: Decision
+    receipt: Receipt
+
+    @property
+    def headline(self) -> str:
+        return headline(self.decision.verdict, self.snapshot.server.zone)
+
+
+def check(
+    guard: Guard, name: str | None = None, *, job_id: str | None = None, start: datetime | None = None
+) -> Checked:
+    """Judge the run that began at `start` on the server's wall clock, or one that begins now."""
+    for tries_left in reversed(range(TRIES)):
+        snapshot = guard.attached(name, job_id)
+        server = snapshot.server
+        if snapshot.enrolment and not snapshot.enrolment.header:
+            raise JobguardError(
+                f"The job '{snapshot.job.name}' has no header to check; `jobguard sweep` looks after it."
+            )
+        now = past_instant(start, server.zone, server.now) if start else server.now.replace(microsecond=0)
+        decision = decide(snapshot, guard.gathered(snapshot), now)
+        if start is None:
+            # A check by hand is followed by no steps, and no outcome would settle what it claimed.
+            decision = decision._replace(claims=())
+        try:
+            return Checked(snapshot, decision, guard.store.commit(decision))
+        except ConflictError:
+            if not tries_left:
+                raise
+    raise AssertionError("unreachable")
+
+
+def headline(verdict: Verdict, zone: tzinfo) -> str:
+    """One short sentence: what, by which policy, and until when."""
+    by = " by a pause" if verdict.policy == PAUSE else f" by policy '{verdict.policy}'" if verdict.policy else ""
+    until = f" until {show(verdict.until, zone)}" if verdict.until else ""
+    word = {"run": "Run", "skip": "Skip", "error": "Error"}[verdict.action]
+    if verdict.action == "error":
+        by = by.replace(" by ", " in ", 1)
+    return f"{word}{by}{until}: {' '.join(verdict.reason.split())[:400].rstrip('.')}."

@@ -1,0 +1,221 @@
+"""Plans what `attach` will do to each job, and why it must refuse some."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from jobguard.config.selector import Selector, chosen
+from jobguard.config.sources import is_row
+from jobguard.engine.decide import Situation, copies_of, notify_of
+from jobguard.engine.ledger import catch_up
+from jobguard.engine.merge import on_error_of
+from jobguard.engine.opinions import Selection, queue_policy
+from jobguard.engine.workload import QueuePolicy
+from jobguard.model.errors import JobguardError
+from jobguard.model.header import CHECK, own_start, own_steps
+from jobguard.model.job import ON_SUCCESS, SWEEP_JOB, Job
+from jobguard.model.schedule import Schedule
+from jobguard.model.snapshot import Snapshot
+from jobguard.model.text import fold, suggestion
+from jobguard.runtime.gather import Gatherer
+from jobguard.runtime.guard import Guard, without_header
+from jobguard.setup.launcher import VERDICT_COMMAND, Launcher
+from jobguard.setup.rights import Rights, lack, proxy_of, reads_replica
+from jobguard.store.backend import Call
+from jobguard.store.encode import copies_text
+
+_MANAGED = {
+    "a replication job": r"repl-.*|.* (distribution|snapshot|logreader|merge|queuereader)",
+    "a change data capture job": r"cdc\..*_(capture|cleanup) .*",
+    "a log shipping job": r"log shipping",
+}
+
+
+class Options(NamedTuple):
+    launcher: Launcher = Launcher()
+    header: bool | None = None
+    """None keeps what an attached job has, and gives any other a header."""
+    on_error: str | None = None
+    """`run` or `fail`, or `auto` to follow the policies again. None keeps what the job has."""
+    proxy: str | None = None
+    for_later: bool = False
+    """True for a script, whose policies select the job only from when it is run."""
+
+
+class Plan(NamedTuple):
+    job: str
+    action: Literal["attach", "update", "leave out", "refuse"]
+    policies: tuple[str, ...] = ()
+    on_error: str | None = None
+    notes: tuple[str, ...] = ()
+    call: Call | None = None
+    policy_path: str | None = None
+
+
+def plan(guard: Guard, selector: Selector | None, options: Options) -> list[Plan]:
+    """With no selector: every job that a policy selects, every attached one, and the sweep job.
+
+    A job that takes its policies from another path is left as it is, unless a file here selects it.
+    """
+    server, snapshots = guard.store.snapshots(every_job=True)
+    guard.catalog.load_all()  # Only then is every rival claim to a kind seen.
+    if problems := guard.library(server).problems():
+        raise JobguardError("\n".join(problems))
+    planner = _Planner(guard, Rights(guard.store.access(), (each.job for each in snapshots)), options)
+    if selector:
+        return [planner.plan(each, named=selector.names(each.job)) for each in chosen(snapshots, selector)]
+    plans = []
+    for snapshot in snapshots:
+        copies = [each.copy for each in guard.select(snapshot).policies]
+        selectors = [Selector.read(copy.definition) for copy in copies]
+        if enrolment := snapshot.enrolment:
+            wanted = guard.path in (None, enrolment.policy_path) or any(not is_row(copy.source) for copy in copies)
+        else:
+            wanted = bool(copies)
+        if wanted:
+            plans.append(planner.plan(snapshot, named=any(each and each.names(snapshot.job) for each in selectors)))
+    if not plans:
+        raise JobguardError("No policy selects any job. Check --policies, or name the jobs to attach.")
+    for job in (each.job for each in snapshots if each.job.name == SWEEP_JOB and each.enrolment is None):
+        old = job.steps[0].command if job.steps else None
+        if old != (command := options.launcher.keeping(old).sweep()):
+            call = Call("jobguard.configure", {"sweep_command": command})
+            plans.append(Plan(job.name, "update", notes=("It will start this copy of jobguard.",), call=call))
+    return plans
+
+
+class _Planner:
+    def __init__(self, guard: Guard, rights: Rights, options: Options) -> None:
+        self._guard, self._rights, self._options = guard, rights, options
+        self._gatherer = Gatherer(guard.store)
+
+    def plan(self, snapshot: Snapshot, named: bool) -> Plan:
+        job = snapshot.job
+        if not named and not snapshot.enrolment and (kind := _managed_as(job)):
+            return Plan(job.name, "leave out", notes=(f"It is {kind}. Name it to attach it.",))
+        try:
+            return self._attach(snapshot)
+        except JobguardError as error:
+            return Plan(job.name, "refuse", notes=(str(error),))
+
+    def _attach(self, snapshot: Snapshot) -> Plan:
+        options, before, now = self._options, snapshot.enrolment, snapshot.server.now
+        header = (before is None or before.header) if options.header is None else options.header
+        library = self._guard.library_of(snapshot)
+        selection = library.select(snapshot.job, before.policies if before else ())
+        selection = selection if header else without_header(selection, snapshot.job.name)
+        if selection.problems:
+            raise JobguardError(" ".join(selection.problems))
+        situation = Situation(snapshot, catch_up(snapshot))
+        job, policies = situation.job, self._gatherer.gather(selection, snapshot).policies
+        opinions = situation.opinions(policies, now, starting=False)
+        for opinion in opinions:
+            if opinion.fault:
+                raise JobguardError(f"Policy '{opinion.policy}': {opinion.fault}")
+        if job.running_since:
+            raise JobguardError("It is running. Wait until it ends.")
+
+        by_hand = before.on_error if before and options.on_error is None else options.on_error
+        by_hand = None if by_hand == "auto" else by_hand
+        on_error = on_error_of(by_hand, opinions)
+        since: datetime | None = None if options.for_later else now
+        arguments: dict[str, object] = {
+            "job_name": job.name,
+            "policies": copies_text(copies_of(policies, opinions, since)),
+            "policy_path": library.root,
+            "notify": notify_of(policies),
+            "on_error": on_error,
+            "on_error_by_hand": by_hand is not None,
+        }
+        notes = [] if policies else ["No policy selects it yet."]
+        if before and before.policy_path and before.policy_path != library.root:
+            notes.append(f"It no longer takes policies from {before.policy_path}.")
+        if header:
+            arguments |= self._header(snapshot, job, selection, library.root)
+            notes += _queue_notes(job, queue_policy(selection))
+            if (job.email.level | job.page.level) & ON_SUCCESS:
+                notes.append("It notifies on success, and Agent counts a skip as one.")
+        names = tuple(each.name for each in policies)
+        call = Call("jobguard.attach", arguments)
+        action: Literal["attach", "update"] = "update" if before else "attach"
+        return Plan(job.name, action, names, on_error if header else None, tuple(notes), call, library.root)
+
+    def _header(self, snapshot: Snapshot, job: Job, selection: Selection, path: str | None) -> dict[str, object]:
+        if not snapshot.server.has_cmdexec:
+            raise JobguardError("Agent on Linux has no CmdExec, so a header cannot run. Use --no-header.")
+        if job.delete_level & ON_SUCCESS:
+            raise JobguardError(
+                "It is set to delete itself on success or completion, and Agent counts a skip as success. "
+                "Clear that setting, and use an auto_delete policy."
+            )
+        old = job.step(CHECK)
+        launcher, proxy = (
+            self._options.launcher.keeping(old.command if old else None),
+            proxy_of(job, self._options.proxy),
+        )
+        if missing := self._rights.missing_for_job(job, proxy, reads_replica=reads_replica(selection)):
+            raise JobguardError(f"Grants are missing: {'; '.join(map(lack, missing))}. Run `jobguard grants` for it.")
+        arguments: dict[str, object] = {
+            "check_command": launcher.check(path),
+            "verdict_command": VERDICT_COMMAND,
+            "proxy_name": proxy,
+        }
+        queue = queue_policy(selection)
+        if queue:
+            arguments |= {"schedule_name": _queue_schedule(job, queue).name, "methods": list(queue.method)}
+        if queue and queue.drained:
+            arguments |= {"drain_command": launcher.drain(path), "drain_optional": queue.mode != "enforce"}
+        steps = own_steps(job.steps)
+        if not steps and "drain_command" not in arguments:
+            raise JobguardError("It has no steps of its own to guard.")
+        start_step = own_start(job.steps, job.start_step, snapshot.enrolment and snapshot.enrolment.start_step)
+        if steps and start_step > len(steps):
+            raise JobguardError("Its start step does not exist. Choose one in the job's properties.")
+        return arguments
+
+
+def _queue_notes(job: Job, policy: QueuePolicy | None) -> Iterator[str]:
+    steps = own_steps(job.steps)
+    if policy is None or not steps:
+        return
+    if policy.drained:
+        yield (
+            f"Its own steps, from '{steps[0].name}' on, will run after each drain. "
+            "Remove those that a workload replaces when you enforce the policy."
+        )
+    elif other := next((step for step in steps if step.subsystem != "TSQL"), None):
+        yield f"The step '{other.name}' is not T-SQL, so it must name its job when it reads jobguard.claimed_requests."
+    if policy.mode == "observe":
+        yield "When the policy is enforced, requests from before the last successful run will be closed as served."
+
+
+def _queue_schedule(job: Job, policy: QueuePolicy) -> Schedule:
+    found = [each for each in job.schedules if policy.schedule is None or fold(each.name) == fold(policy.schedule)]
+    if policy.schedule and not found:
+        names = [each.name for each in job.schedules]
+        raise JobguardError(f"It has no schedule '{policy.schedule}'{suggestion(policy.schedule, names) or '.'}")
+    if len(found) != 1:
+        raise JobguardError(
+            f"It has {len(found)} schedules that fit. Give it one, or name one in the policy's `schedule`."
+        )
+    schedule = found[0]
+    if schedule.shared:
+        raise JobguardError(f"Its schedule '{schedule.name}' is shared with another job. Give it one of its own.")
+    if not schedule.recurs:
+        raise JobguardError(f"Its schedule '{schedule.name}' does not recur, so switching it on would start nothing.")
+    if schedule.owner != job.owner:
+        raise JobguardError(
+            f"Its schedule '{schedule.name}' has another owner than the job's, {job.owner}. "
+            "Change that with sp_update_schedule @owner_login_name."
+        )
+    return schedule
+
+
+def _managed_as(job: Job) -> str | None:
+    """What owns a job that SQL Server rewrites or inspects by itself."""
+    if job.multi_server:
+        return "a multi-server job"
+    signs = [job.category, *(f"{job.name} {step.subsystem}" for step in job.steps)]
+    found = [kind for kind, pattern in _MANAGED.items() if any(re.fullmatch(pattern, fold(sign)) for sign in signs)]
+    return found[-1] if found else None

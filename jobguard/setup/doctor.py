@@ -1,0 +1,243 @@
+"""Looks for what would stop jobguard from doing its job, and names the cure for each."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from datetime import timedelta
+from typing import Literal, NamedTuple
+
+from jobguard.config.library import Library
+from jobguard.config.selector import Selector
+from jobguard.engine.decide import Situation
+from jobguard.engine.ledger import catch_up
+from jobguard.engine.opinions import Selection, queue_policy
+from jobguard.engine.queueing import misfit
+from jobguard.model import header
+from jobguard.model.durations import format_duration
+from jobguard.model.errors import JobguardError
+from jobguard.model.job import ON_SUCCESS
+from jobguard.model.patterns import Pattern
+from jobguard.model.snapshot import Enrolment, Snapshot
+from jobguard.model.text import count, fold, matches
+from jobguard.model.times import show
+from jobguard.reports.explain import next_work
+from jobguard.runtime.guard import Guard
+from jobguard.setup.launcher import python_of
+from jobguard.setup.paths import unsafe_interpreter, unsafe_policies
+from jobguard.setup.rights import Rights, lack, proxy_of, reads_replica
+from jobguard.store.backend import SCHEMA_VERSION
+
+_STALE_SWEEP = timedelta(minutes=15)
+_REATTACH = "Run `jobguard attach` on the job again."
+
+
+class Finding(NamedTuple):
+    level: Literal["ok", "warning", "problem"]
+    topic: str
+    text: str
+    cure: str | None = None
+
+
+def examine(connect: Callable[[], Guard]) -> list[Finding]:
+    try:
+        doctor = _Doctor(connect())
+    except JobguardError as error:
+        return [Finding("problem", "connection", str(error))]
+    server = doctor.server
+    findings = [
+        Finding("ok", "connection", f"Connected to {server.name} as {server.login}."),
+        Finding("ok", "schema", f"Version {SCHEMA_VERSION}, with {count(len(doctor.attached), 'attached job')}."),
+    ]
+    for topic, look in doctor.topics().items():
+        try:
+            found = list(dict.fromkeys(look()))
+        except JobguardError as error:
+            found = [("warning", f"Not checked: {error}", "Run `jobguard doctor` as a sysadmin.")]
+        findings += [Finding(level, topic, text, cure) for level, text, cure in found] or [
+            Finding("ok", topic, "Fine.")
+        ]
+    return findings
+
+
+Found = Iterator[tuple[Literal["warning", "problem"], str, str]]
+
+
+class _Doctor:
+    def __init__(self, guard: Guard) -> None:
+        self._guard = guard
+        self.server, self._snapshots = guard.store.snapshots(every_job=True)
+        self.attached: list[tuple[Snapshot, Enrolment, Selection]] = [
+            (each, each.enrolment, guard.select(each)) for each in self._snapshots if each.enrolment
+        ]
+        self._names = {fold(each.job.name) for each in self._snapshots}
+        self._categories = {fold(each.job.category) for each in self._snapshots}
+        libraries = [guard.library_of(snapshot) for snapshot, _, _ in self.attached]
+        self._libraries: list[Library] = list(dict.fromkeys(libraries or [guard.library(self.server)]))
+
+    def topics(self) -> dict[str, Callable[[], Found]]:
+        return {
+            "time zone": self._time_zone,
+            "plugins": self._plugins,
+            "policies": self._policies,
+            "folders": self._folders,
+            "steps": self._steps,
+            "grants": self._grants,
+            "schedules": self._schedules,
+            "mail": self._mail,
+            "sweep": self._sweep,
+        }
+
+    def _time_zone(self) -> Found:
+        if self.server.timezone != getattr(self.server.zone, "key", ""):
+            yield (
+                "warning",
+                "No recorded time zone fits the server's clock.",
+                "Run `jobguard install --timezone NAME`.",
+            )
+
+    def _plugins(self) -> Found:
+        for fault in self._guard.catalog.faults():
+            yield "problem", fault, "Repair or uninstall the plugin."
+
+    def _policies(self) -> Found:
+        problems = [problem for library in self._libraries for problem in library.problems()]
+        for problem in (*problems, *(each for _, _, selection in self.attached for each in selection.problems)):
+            yield "problem", problem, "Correct the policy. Until then its jobs keep their last good copy."
+        for library in self._libraries:
+            jobs: dict[str, list[Snapshot]] = defaultdict(list)
+            for snapshot in self._snapshots:
+                for key in library.selecting(snapshot.job):
+                    jobs[key].append(snapshot)
+            for entry, _ in library.policies():
+                selected = jobs[fold(entry.name)]
+                if not selected:
+                    yield ("warning", f"The policy '{entry.name}' selects no job.", "Check its jobs and categories.")
+                for key, pattern in self._idle_patterns(Selector.read(entry.raw) or Selector()):
+                    text = f"In the policy '{entry.name}', {key} has '{pattern.text}', which matches nothing."
+                    yield "warning", text, "Correct or remove it. The wildcards are * and ?."
+                if loose := [each.job.name for each in selected if each.enrolment is None]:
+                    number = count(len(loose), "unattached job")
+                    text = f"The policy '{entry.name}' selects {number}, such as '{loose[0]}'."
+                    yield "warning", text, "Run `jobguard attach`, or exclude them."
+
+    def _idle_patterns(self, selector: Selector) -> Iterator[tuple[str, Pattern]]:
+        for key, patterns in selector._asdict().items():
+            for pattern in patterns:
+                names = self._categories if key == "categories" else self._names
+                if pattern.folded not in names and not any(matches(pattern.folded, name) for name in names):
+                    yield key, pattern
+
+    def _folders(self) -> Found:
+        checks = (snapshot.job.step(header.CHECK) for snapshot, _, _ in self.attached)
+        pythons = {python_of(step.command) for step in checks if step and step.command}
+        found = [each for python in sorted(filter(None, pythons)) for each in unsafe_interpreter(python)]
+        found += [each for library in self._libraries if library.root for each in unsafe_policies(library.root)]
+        for why, cure in found:
+            yield "problem", why, cure
+
+    def _steps(self) -> Found:
+        for snapshot in self._snapshots:
+            if snapshot.enrolment is None and snapshot.job.step(header.CHECK):
+                yield (
+                    "problem",
+                    f"'{snapshot.job.name}' has jobguard's steps but is not attached.",
+                    "Attach or detach it.",
+                )
+        for snapshot, enrolment, selection in self.attached:
+            job = snapshot.job
+            for selected in selection.policies:
+                if fault := misfit(selected, snapshot):
+                    yield "problem", f"The policy '{selected.name}' does not fit '{job.name}': {fault}.", _REATTACH
+            if enrolment.header and (rewired := header.rewired(job, enrolment.start_step)):
+                yield "problem", f"'{job.name}' was rewired: {rewired}.", _REATTACH
+            if enrolment.header and Situation(snapshot, catch_up(snapshot)).job.delete_level & ON_SUCCESS:
+                yield (
+                    "problem",
+                    f"'{job.name}' would delete itself at its first skip.",
+                    "Clear its automatic deletion.",
+                )
+            if enrolment.incident_since:
+                since = show(enrolment.incident_since, self.server.zone)
+                yield (
+                    "problem",
+                    f"The check of '{job.name}' has failed since {since}.",
+                    "`jobguard history` has the cause.",
+                )
+            if enrolment.effect_error:
+                text = f"A change to '{job.name}' fails: {enrolment.effect_error}"
+                yield "problem", text, "Remove the cause, and the next check or sweep makes the change."
+
+    def _grants(self) -> Found:
+        rights = Rights(self._guard.store.access(), (each.job for each in self._snapshots))
+        for snapshot, enrolment, selection in self.attached:
+            job = snapshot.job
+            try:
+                needed = (
+                    rights.missing_for_job(job, proxy_of(job), reads_replica=reads_replica(selection))
+                    if enrolment.header
+                    else []
+                )
+                queue = queue_policy(selection)
+            except JobguardError as error:
+                yield "problem", f"'{job.name}': {error}", _REATTACH
+                continue
+            if (proxy := proxy_of(job)) and (danger := rights.danger(job, proxy)):
+                yield "problem", f"'{job.name}': {danger}", "Then run `jobguard attach --proxy` on the job."
+            for grant in needed:
+                yield "problem", f"For '{job.name}', {lack(grant)}.", "Run `jobguard grants` for the job."
+            if queue and not set(queue.method) <= set(rights.of("method", job.job_id)):
+                yield "problem", f"Not every method of '{job.name}' is registered.", _REATTACH
+
+    def _schedules(self) -> Found:
+        for snapshot, _, selection in self.attached:
+            job, queue, now = snapshot.job, snapshot.queue, self.server.now
+            if queue and not any(each.schedule_id == queue.schedule_id and not each.shared for each in job.schedules):
+                yield (
+                    "problem",
+                    f"The on-demand schedule of '{job.name}' is gone or shared.",
+                    f"Give it one of its own. {_REATTACH}",
+                )
+            windows = [each for each in selection.policies if each.copy.definition["kind"] == "window"]
+            if not windows:
+                continue
+            situation = Situation(snapshot._replace(enrolment=Enrolment()), catch_up(snapshot))
+            if next_work(situation, [], now).at and not next_work(situation, windows, now).at:
+                names = ", ".join(f"'{each.name}'" for each in windows)
+                yield (
+                    "problem",
+                    f"The schedule of '{job.name}' never meets its window ({names}).",
+                    "Change one or the other.",
+                )
+
+    def _mail(self) -> Found:
+        operators, profile, waiting = self._guard.store.mail()
+        if not profile["profiles"]:
+            cure = "Create one, or run `jobguard install --mail-profile NAME`."
+            yield "problem", "No Database Mail profile can carry notices.", cure
+        if not self.server.operator:
+            yield (
+                "warning",
+                "Notices for a job with no operator reach nobody.",
+                "Run `jobguard install --operator NAME`.",
+            )
+        reachable = {fold(row["name"]) for row in operators if row["reachable"]}
+        named = [policy.notify for library in self._libraries for _, policy in library.policies()]
+        for name in filter(None, [self.server.operator, *named, *(each.job.operator for each, _, _ in self.attached)]):
+            if fold(name) not in reachable:
+                yield (
+                    "problem",
+                    f"The operator '{name}' is missing, disabled or has no e-mail address.",
+                    "Correct that in Agent.",
+                )
+        for row in waiting:
+            text = (
+                f"{count(row['notices'], 'notice')} for {row['notifier'] or row['recipient'] or 'nobody'} not delivered"
+            )
+            cure = "Remove the cause, and the next sweep delivers them."
+            yield ("problem" if row["last_error"] else "warning", f"{text}: {row['last_error'] or 'waiting.'}", cure)
+
+    def _sweep(self) -> Found:
+        cure = "Check the job 'jobguard sweep', or whatever else runs `jobguard sweep` every five minutes."
+        if self.server.swept is None:
+            yield "warning", "No sweep has run yet.", cure
+        elif (age := self.server.now - self.server.swept) > _STALE_SWEEP:
+            yield "problem", f"The last sweep was {format_duration(age)} ago.", cure
