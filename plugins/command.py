@@ -88,6 +88,10 @@ _INTERPRETERS = {
     "[gmn]?awk": _Interpreter(_DASHES_FORM, takes_value="-[il]", takes_data="-[vF]", takes_code="-[ef]"),
     "[cw]script": _Interpreter(_SCRIPT_FORM, option="//.*"),
     "sqlcmd|osql": _Interpreter(_SQL_FORM, option=_ANY, takes_data="[-/][SdUPHo]"),
+    "bcp": _Interpreter('name a fixed table or query, and give "{path}" as the data file'),
+    "java": _Interpreter(_SCRIPT_FORM, takes_value="-cp|-classpath|--class-path", takes_script="-jar"),
+    "sed": _Interpreter(_DASHES_FORM, takes_code="-[ef]|--expression|--file"),
+    "dtexec": _Interpreter('use run = "ssis", which binds parameters', rest_is_code=_ANY),
     "psql": _Interpreter(
         """write ["psql", "-v", "path={path}", "-f", "load.sql"] and read it as :'path'""",
         option=_ANY,

@@ -104,6 +104,8 @@ def _parse(parser: argparse.ArgumentParser, arguments: Sequence[str]) -> argpars
         if argument == "--" and not options_over:
             options_over = True
             continue
+        if options_over and argument.startswith("--") and f"[{argument.partition('=')[0]}" in parser.format_usage():
+            parser.error(f"{argument} comes after --, where it would be a job's name; put the options first")
         is_value = options_over or (before in _TAKE_A_NAME and not argument.startswith("--"))
         marked.append(_MARK + argument if is_value and argument.startswith("-") else argument)
     args = parser.parse_intermixed_args(marked)

@@ -66,7 +66,8 @@ def read_toml(path: str) -> dict[str, Any]:
     except UnicodeError as error:
         raise JobguardError(f"{path}: is not UTF-8 or UTF-16 text ({error}); save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
-        raise JobguardError(f"{path}: is not valid TOML: {error}{_where(error)}") from None
+        cause = str(error).partition("; use sys.")[0]  # Python's advice on a huge number is for programmers.
+        raise JobguardError(f"{path}: is not valid TOML: {cause}{_where(error)}") from None
 
 
 def _where(error: BaseException) -> str:

@@ -42,7 +42,7 @@ def tidy(raw: object, *, secret: bool = False) -> dict[str, Any]:
 
 def without_urls(text: str) -> str:
     """A notifier's URL holds a token, and can be written in any wrong place."""
-    return re.sub(r"://[^\s'\"]+", "://...", text)
+    return re.sub(r"://[^'\"]+", "://...", text)
 
 
 def build_policy(name: str, definition: Mapping[str, Any], catalog: Catalog) -> Policy:

@@ -9,7 +9,7 @@ from jobguard.model.header import CHECK, VERDICT
 from jobguard.model.run import AGENT_CANCELLED, AGENT_FAILED, AGENT_SUCCEEDED, AgentOutcome, OpenRun, Result, Run
 from jobguard.model.snapshot import EMAIL, ENABLED, PAGE, Enrolment, Snapshot
 from jobguard.model.state import State
-from jobguard.model.times import from_msdb, past_instant, seconds_of
+from jobguard.model.times import from_msdb, past_instant, seconds_of, to_msdb, wall
 
 # The start tokens and the history row are written by different parts of Agent.
 _SAME_START = timedelta(seconds=2)
@@ -87,7 +87,8 @@ def _unseen(snapshot: Snapshot, state: State, history_seen: int) -> list[AgentOu
     keys = [[outcome.run_date, outcome.run_time] for outcome in snapshot.history]
     counted = [*keys, state.read_last, state.last_outcome]
     # An id that has been seen already comes again after a reset, and then only a run's time says that it is new.
-    latest = max(state.read_last or [], state.last_outcome or [])
+    now = list(to_msdb(wall(snapshot.server.now + CLOCK_SLACK, snapshot.server.zone)))
+    latest = max((each for each in (state.read_last, state.last_outcome) if each and each <= now), default=[])
     outcomes = [
         outcome
         for outcome, key in zip(snapshot.history, keys, strict=True)

@@ -47,8 +47,7 @@ def polls(policies: Sequence[Selected]) -> bool:
 
 
 def is_stranded(queue: QueueDepth | None, policies: Sequence[Selected]) -> bool:
-    is_observed = any(isinstance(each.policy, QueuePolicy) for each in policies)
-    return bool(queue and queue.open) and polls(policies) and not is_observed
+    return bool(queue and queue.open) and polls(policies) and not _has_queue_policy(policies)
 
 
 def misfit(selected: Selected, snapshot: Snapshot) -> str | None:
@@ -64,17 +63,25 @@ def misfit(selected: Selected, snapshot: Snapshot) -> str | None:
 def follow_polling(
     state: State, snapshot: Snapshot, finished: Sequence[Run], policies: Sequence[Selected]
 ) -> datetime | None:
-    """Keep track of what a polling job has served. As it stops polling, returns the time up to which it has."""
-    if state.served_before is not None and own_steps(snapshot.job.steps):
-        starts = [run.started.timestamp() for run in finished if run.result == "succeeded"]
-        state.served_before = starts[-1] if starts else state.served_before
-    served_before = state.served_before
-    if snapshot.queue and is_on_demand(policies):
-        state.served_before = None
-        return moment(served_before or None)
-    if snapshot.queue and polls(policies):
-        state.served_before = served_before or 0
+    """Keep track of what an observed job's polling has served. As its policy is first enforced, returns until when.
+
+    A job that has run on demand before may have steps that no longer poll, so nothing counts as served by those.
+    """
+    if snapshot.queue is None:
+        return None
+    starts = [run.started.timestamp() for run in finished if run.result == "succeeded"]
+    if state.queue_mode == "observed" and starts and own_steps(snapshot.job.steps):
+        state.served_before = starts[-1]
+    if is_on_demand(policies):
+        served_before, state.served_before, state.queue_mode = state.served_before, None, "on demand"
+        return moment(served_before)
+    if polls(policies) and state.queue_mode != "observed":
+        state.queue_mode = "observed" if state.queue_mode is None and _has_queue_policy(policies) else "polling"
     return None
+
+
+def _has_queue_policy(policies: Sequence[Selected]) -> bool:
+    return any(isinstance(each.policy, QueuePolicy) for each in policies)
 
 
 def changes(job: Job, queue: QueueDepth | None, asked: Asked, policies: Sequence[Selected]) -> Iterator[Change]:

@@ -1,7 +1,7 @@
 """What jobguard remembers about a job between decisions. Stored as JSON, with times as Unix seconds."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 FAILURES_KEPT = 100
 
@@ -34,8 +34,10 @@ class State:
     observed: str | None = None
     resumed: float | None = None
     """The time of the latest `resume` that a decision has seen."""
+    queue_mode: Literal["observed", "on demand", "polling"] | None = None
+    """For a job with a queue. It is `observed` until its policy is first enforced, and `polling` if that ends."""
     served_before: float | None = None
-    """While a job with a queue polls: when its last successful run began, or 0. None while it runs on demand."""
+    """While the queue is `observed`: when the job's last successful run began."""
 
 
 class PolicyCopy(NamedTuple):

@@ -125,7 +125,7 @@ class Drain:
         policy = queue_policy(selection)
         selected = next((each for each in selection.policies if policy and each.policy is policy), None)
         # Until a check or a sweep has closed the requests that polling served, the job still polls.
-        polls = situation.caught.state.served_before is not None and own_steps(snapshot.job.steps)
+        polls = situation.caught.state.queue_mode in ("observed", "polling") and own_steps(snapshot.job.steps)
         if polls or (selected and not selected.enforced):
             return False, {}
         troubles = [*selection.problems, *(each.fault for each in selection.policies if each.fault and not each.policy)]

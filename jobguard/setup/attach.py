@@ -187,7 +187,7 @@ def _queue_notes(job: Job, policy: QueuePolicy | None) -> Iterator[str]:
     elif other := next((step for step in steps if step.subsystem != "TSQL"), None):
         yield f"The step '{other.name}' is not T-SQL, so it must name its job when it reads jobguard.claimed_requests."
     if policy.mode == "observe":
-        yield "When the policy is enforced, requests from before the last successful run will be closed as served."
+        yield "When the policy is first enforced, requests from before the last success will be closed as served."
 
 
 def _queue_schedule(job: Job, policy: QueuePolicy) -> Schedule:

@@ -6,6 +6,7 @@ import stat
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from jobguard.config import sources
@@ -14,7 +15,7 @@ from jobguard.model.errors import JobguardError
 _CROWDS = {"WD": "Everyone", "AU": "Authenticated Users", "BU": "Users", "IU": "Interactive", "DU": "Domain Users"}
 _WRITE_NAMES = {"FA", "FW", "GA", "GW", "WD", "WO", "SD", "DC", "LC"}
 _WRITE_BITS = 0x2 | 0x4 | 0x40 | 0x10000 | 0x40000 | 0x80000 | 0x10000000 | 0x40000000
-_USER_PROFILE = r"(?i)[a-z]:[\\/]+Users[\\/]+(?!Public[\\/])"
+_USER_PROFILE = r"(?i)(?:[\\/]{2}[?.][\\/])?[a-z]:[\\/]+Users[\\/]+(?!Public[\\/])"
 
 
 class Unsafe(NamedTuple):
@@ -33,6 +34,7 @@ def require_safe(python: str | None, policy_paths: Iterable[str]) -> None:
 def unsafe_policies(path: str) -> Iterator[Unsafe]:
     files = [source.name for source in sources.from_path(path)]
     folders = [os.path.dirname(each) for each in files if each != path]
+    folders += [os.path.dirname(os.path.realpath(each)) for each in files if os.path.islink(each)]
     return _writable([path, *folders, *files], "a policy can name a program")
 
 
@@ -50,10 +52,19 @@ def unsafe_interpreter(python: str) -> Iterator[Unsafe]:
 def _writable(paths: list[str], danger: str) -> Iterator[Unsafe]:
     """One finding for each place; the cure for a folder covers what is in it."""
     told: list[str] = []
-    for path in dict.fromkeys(filter(os.path.exists, paths)):
+    paths = [each for each in paths if os.path.exists(each)]
+    for path in dict.fromkeys([*_open_parents(paths), *paths]):
         if not any(path.startswith(os.path.join(folder, "")) for folder in told) and (who := who_else_writes(path)):
             told.append(path)
             yield Unsafe(f"{path} can be written by {who}, and {danger}.", f"Let only DBAs write to it: {_cure(path)}")
+
+
+def _open_parents(paths: list[str]) -> Iterator[str]:
+    """Folders in which anybody could swap what they hold. On Windows, writing to a folder does not allow that."""
+    parents = {parent for path in paths for parent in Path(path).resolve().parents} if sys.platform != "win32" else ()
+    for parent in sorted(parents):
+        if parent.stat().st_mode & (stat.S_IWOTH | stat.S_ISVTX) == stat.S_IWOTH:
+            yield str(parent)
 
 
 def _cure(path: str) -> str:

@@ -56,6 +56,7 @@ def test_so_it_does_in_a_command(site, run):
         assert [each["job"] for each in run(*pause, name).json] == [name]
     assert [each["job"] for each in run(*pause, "Load 1", "--", "-old").json] == ["-old", "Load 1"]
     assert run("explain", "--", "-old").code == 0 and run("check", "--job", "-old").code == 10
+    assert "put the options first" in run("resume", "--", "-old", "--server", "db2").err
     refused = run("detach", "*", "--exclude", "%Daily%")
     assert refused.code == 1 and "LIKE" in refused.err and len(site.store.snapshots()[1]) == 5
 

@@ -150,6 +150,7 @@ DISABLE = '[policy.p]\nkind = "auto_disable"\njobs = "A"\nfailures = 1\n'
         f'{DISABLE}notifier = ["{SECRET_URL}"]',
         f'{DISABLE}notifier = {{ urls = "{SECRET_URL}" }}',
         f'[notifier]\nurls = ["{SECRET_URL}"]',
+        f'{DISABLE}notifier = "mailto://me:pa ss T0KEN@example.com"',
         '[notifier]\ntoken = "T0KEN"',
         f'[notifier.chat]\nkind = "{SECRET_URL}"',
         '[notifier.chat]\nkind = "apprise"\nurl = "T0KEN\\t"',

@@ -52,23 +52,33 @@ def test_reminders_and_failure_rates_go_on(site):
     assert box.sweep() == ["failure_rate"] and box.sweep("2027-03-02 10:01") == ["reminder"]
 
 
+def reset_ids(site, box):
+    site.needs_stand_in()
+    box.agent.tables.purge_history()
+    if isinstance(site, EngineSite):
+        site.sql("TRUNCATE TABLE sysjobhistory;")
+    else:
+        site.sql("DELETE FROM sqlite_sequence WHERE name = 'sysjobhistory'")
+
+
+def test_a_reset_loses_no_run_though_the_last_one_read_is_dated_in_the_future(site):
+    box = site.sandbox(now=NEXT_YEAR)
+    box.add_job("ETL", history=["failed"] * 2, attach=False)
+    attach_jobs(box.guard, ["ETL"], Options(header=False))
+    box.sweep()
+    reset_ids(site, box)
+    box.start("ETL", at=TODAY)
+    assert status_of(site.store.snapshot("ETL")).streak == 0
+
+
 @pytest.mark.parametrize("before", [2, 5, 30], ids=["ids overtake", "the same id again", "ids stay behind"])
 def test_every_failure_counts_after_history_ids_are_reset(site, before):
-    site.needs_stand_in()
-
-    def reset():
-        box.agent.tables.purge_history()
-        if isinstance(site, EngineSite):
-            site.sql("TRUNCATE TABLE sysjobhistory;")
-        else:
-            site.sql("DELETE FROM sqlite_sequence WHERE name = 'sysjobhistory'")
-
     box = site.sandbox(policy("auto_disable", failures=10))
-    reset()
+    reset_ids(site, box)
     box.add_job("ETL", history=["succeeded"] * before, attach=False)
     attach_jobs(box.guard, ["ETL"], Options(header=False))
     box.sweep()
-    reset()
+    reset_ids(site, box)
     for streak, notices in ((5, []), (10, ["disabled"])):
         for _ in range(5):
             box.start("ETL", "failed")

@@ -101,3 +101,19 @@ def test_another_kind_of_workload_fails_loudly_until_attach(site, run, old, new)
     assert box.start("Import").result == "succeeded"
     box.sweep()
     assert states(site) == [("done", 1)]
+
+
+@pytest.mark.parametrize("method", [COMMAND, STEPS], ids=["command", "steps"])
+@pytest.mark.parametrize("meanwhile", ["gone", "off", "observe"])
+def test_a_policy_that_comes_back_runs_what_has_waited(site, method, meanwhile):
+    box = polling_job(site, method)
+    edit(site, box, in_mode("enforce", method))
+    box.sweep()
+    site.queue.submit("load")
+    edit(site, box, "#" if meanwhile == "gone" else in_mode(meanwhile, method))
+    for _ in range(2):
+        box.start("Import")
+    edit(site, box, in_mode("enforce", method))
+    box.start("Import")
+    box.sweep()
+    assert states(site) == [("done", 1)] and "served" not in box.notices()

@@ -8,6 +8,8 @@ import pytest
 from jobguard.config.library import Library
 from jobguard.config.sources import from_document
 from jobguard.engine.catalog import Catalog
+from jobguard.model.errors import JobguardError
+from jobguard.testing import Sandbox
 from tests.support.site import on_demand
 
 # Each line is a command, split as a shell would split it. Its key is a part of the refusal.
@@ -167,3 +169,18 @@ def test_a_parameter_that_stays_data_is_allowed(line):
 def test_a_script_that_is_not_one_gets_no_parameter(run, script):
     assert 'run = "command"' in problems(run=run, script=script, arguments=["{path}"])
     assert problems(run=run, script=script, arguments=["fixed"]) == ""
+
+
+@pytest.mark.parametrize(
+    ("unsafe", "safe"),
+    [
+        (["bcp", "SELECT {n}", "queryout", "f"], ["bcp", "Sales.dbo.orders", "in", "{path}"]),
+        (["java", "-jar", "{path}"], ["java", "-Xmx1g", "-jar", "load.jar", "{path}"]),
+        (["sed", "-e", "s/a/{n}/", "f"], ["sed", "-e", "s/a/b/", "--", "{path}"]),
+        (["DTExec.exe", "/F", "{path}"], ["dtexec", "/F", "load.dtsx"]),
+    ],
+)
+def test_a_dbas_own_tools(unsafe, safe):
+    Sandbox(on_demand(load={"run": "command", "command": safe}))
+    with pytest.raises(JobguardError, match="parameter"):
+        Sandbox(on_demand(load={"run": "command", "command": unsafe}))

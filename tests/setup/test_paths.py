@@ -43,3 +43,20 @@ def test_what_everybody_can_write_is_refused_with_its_cure(site, run, what):
 def test_the_cure_on_windows_leaves_users_only_reading():
     cure = paths.icacls_cure("D:\\jobguard", is_folder=True)
     assert 'icacls "D:\\jobguard" /inheritance:r' in cure and '"*S-1-5-32-545:(OI)(CI)RX"' in cure
+
+
+@posix
+@pytest.mark.parametrize("how", ["parent", "link"])
+def test_what_everybody_could_swap_is_refused(site, run, how):
+    shared = site.folder / "shared"
+    shared.mkdir()
+    shared.chmod(0o777)
+    if how == "parent":
+        site.policies = site.policies.rename(shared / "policies")
+    else:
+        (site.policies / "main.toml").symlink_to((site.policies / "main.toml").rename(shared / "main.toml"))
+    assert f"{shared} can be written by everyone" in run("attach", "--policies", site.policies).err
+
+
+def test_a_profile_is_seen_behind_the_long_path_prefix():
+    assert list(paths.unsafe_interpreter("\\\\?\\C:\\Users\\ann\\python.exe"))

@@ -35,7 +35,7 @@ def _parameters(args: Namespace) -> dict[str, Any]:
     try:
         parameters = json.loads(args.params)
     except (ValueError, RecursionError) as error:
-        raise JobguardError(f"--params is not a JSON object: {error}.") from None
+        raise JobguardError(f"--params is not a JSON object: {str(error).partition('; use sys.')[0]}.") from None
     if not isinstance(parameters, dict):
         raise JobguardError("--params is not a JSON object.")
     for pair in args.param:

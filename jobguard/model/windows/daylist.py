@@ -66,7 +66,10 @@ def _clause_days(clause: list[Term], holidays: Holidays) -> Days:
         if len(clause) == 2:
             _refuse_wrong_date(*sorted(clause, key=lambda term: term.kind))
         names = " and ".join(f"'{_text(terms)}'" for terms in lists)
-        raise ValueError(f"asks for days that are both {names}, and none can be; for either, put a comma between them")
+        raise ValueError(
+            f"asks for days that are both {names}, and none can be; for either, put a comma between them "
+            "and write each in full, as in 'last Sat, last Sun'"
+        )
     return days
 
 

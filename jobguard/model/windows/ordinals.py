@@ -36,7 +36,10 @@ def _run(reader: Reader) -> list[int]:
         if last == _LAST and place > 1:
             return [-place]
         if not 0 < place < last:
-            raise ValueError(f"has '{reader.since(first)}', which does not count upwards; write a run as '1st-5th'")
+            raise ValueError(
+                f"has '{reader.since(first)}', which does not count upwards; write a run as '1st-5th day', "
+                "and the turn of the month as 'last 3 days, first 3 days'"
+            )
         return list(range(place, last + 1))
     return [place]
 

@@ -163,7 +163,8 @@ class TermParser:
         if not unit and not says_month:
             if any(token.kind == "unknown" for token in reader.tokens):
                 raise reader.refusal()
-            raise ValueError(f"does not say {text} what; write '{text} Tuesday' or '{text} day of the month'")
+            as_weekday = f" or '{text} Tuesday'" if max(map(abs, places)) <= 5 else ""
+            raise ValueError(f"does not say {text} what; write '{text} day of the month'{as_weekday}")
         if after_every and not says_month and len(places) == 1 and places[0] > 1:
             raise ValueError(f"is unclear: 'every {text}' may count across months; write '{text} of the month'")
         term, most = self._counted(unit)
