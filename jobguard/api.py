@@ -2,25 +2,22 @@
 
 from jobguard.engine.facts import Facts, Outside, Record
 from jobguard.engine.hooks import hookimpl
-from jobguard.engine.merge import why_undeletable
 from jobguard.engine.notifier import Notifier
 from jobguard.engine.policy import Policy
 from jobguard.engine.settings import Count, Duration, Many, Name, Parsed, Wait, Whole, Zone
 from jobguard.engine.workload import QueuePolicy, Work, WorkFailedError, Workload, as_text, fill, has_placeholder
 from jobguard.model.durations import format_duration, parse_duration
-from jobguard.model.effects import (
-    Claim,
-    Delete,
-    Disable,
-    Effect,
-    MoveSchedule,
-    Mute,
-    Notify,
-    Remember,
-    Skip,
-    Sleep,
-    SwitchSchedule,
-)
+from jobguard.model.effects.base import Effect
+from jobguard.model.effects.claim import Claim
+from jobguard.model.effects.delete import Delete, why_undeletable
+from jobguard.model.effects.disable import Disable
+from jobguard.model.effects.move_schedule import MoveSchedule
+from jobguard.model.effects.mute import Mute
+from jobguard.model.effects.notify import Notify
+from jobguard.model.effects.remember import Remember
+from jobguard.model.effects.skip import Skip
+from jobguard.model.effects.sleep import Sleep
+from jobguard.model.effects.switch_schedule import SwitchSchedule
 from jobguard.model.errors import JobguardError
 from jobguard.model.job import Job
 from jobguard.model.run import Run

@@ -17,7 +17,7 @@ from jobguard.embedded.subsystems import Subsystems
 from jobguard.engine.catalog import Catalog
 from jobguard.engine.settings import Settings
 from jobguard.model.durations import parse_duration
-from jobguard.model.effects import Effect
+from jobguard.model.effects.base import Effect
 from jobguard.model.job import Job
 from jobguard.model.times import instant, parse_moment, parse_zone
 from jobguard.runtime.guard import Guard

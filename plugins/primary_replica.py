@@ -9,6 +9,7 @@ class PrimaryReplica(Policy):
     """Skips unless this server is the primary replica of a database. An unknown database is an error."""
 
     kind = "primary_replica"
+    needs_server_state = True
 
     database: Name
     """A database of the availability group. One that is in no group counts as primary."""

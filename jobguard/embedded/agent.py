@@ -179,7 +179,7 @@ class Agent:
             succeeded, run.output[step.name] = yield from self._execute(run, step)
             self.tables.log(job_id, (step.step_id, step.name), succeeded, (began, self.now), run.output[step.name])
             route = step.on_success if succeeded else step.on_fail
-            step_id, run.succeeded = step.target(route), route[0] == QUIT_SUCCESS
+            step_id, run.succeeded = step.target(route), route.action == QUIT_SUCCESS
         else:
             raise JobguardError(f"The steps of the job '{run.job.name}' go round in a circle.")
         self._finish(run)

@@ -36,9 +36,13 @@ def within(seconds: float, function: Callable[[], T]) -> T:
     return results[0]
 
 
+def is_built_in(module: str) -> bool:
+    return module.partition(".")[0] == "jobguard"
+
+
 def isolated(module: str, function: Callable[[], T]) -> T:
     """Call a plugin's code. The built-in ones never block, so they are spared the thread."""
-    if not module.startswith("jobguard.plugins."):
+    if not is_built_in(module):
         return within(PLUGIN_SECONDS, function)
     try:
         return function()

@@ -1,13 +1,13 @@
 """Brings a job's record up to date with the runs that ended since the last decision."""
 
 import heapq
-import json
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from jobguard.model.header import CHECK, VERDICT
 from jobguard.model.run import AGENT_CANCELLED, AGENT_FAILED, AGENT_SUCCEEDED, AgentOutcome, OpenRun, Result, Run
-from jobguard.model.snapshot import EMAIL, ENABLED, PAGE, Enrolment, Snapshot
+from jobguard.model.settings import EMAIL, ENABLED, PAGE
+from jobguard.model.snapshot import Enrolment, Snapshot
 from jobguard.model.state import State
 from jobguard.model.times import from_msdb, past_instant, seconds_of, to_msdb, wall
 
@@ -28,7 +28,7 @@ class CaughtUp(NamedTuple):
 def catch_up(snapshot: Snapshot, start: datetime | None = None) -> CaughtUp:
     """`start` is the run now starting, which proves that every earlier one has ended."""
     enrolment = snapshot.enrolment or Enrolment()
-    state = State(**json.loads(enrolment.state))
+    state = State.read(enrolment.state)
     if snapshot.override(EMAIL) or snapshot.override(PAGE):
         state.silenced_until = snapshot.server.now.timestamp()
     enabled_again = snapshot.job.enabled and snapshot.override(ENABLED) is not None

@@ -1,7 +1,6 @@
 """Asks each policy what it wants, and refuses answers that make no sense."""
 
-import json
-from collections.abc import Mapping
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -11,11 +10,11 @@ from jobguard.engine.isolation import isolated
 from jobguard.engine.policy import Policy
 from jobguard.engine.workload import QueuePolicy
 from jobguard.model.decision import Opinion
-from jobguard.model.effects import Delete, Effect, MoveSchedule, Notify, Remember, Skip
+from jobguard.model.effects.base import Asker, Effect
+from jobguard.model.effects.remember import remembered
 from jobguard.model.errors import JobguardError
-from jobguard.model.state import PolicyCopy
+from jobguard.model.state import PolicyCopy, State
 
-_LARGEST_MEMORY = 100_000
 _MOST_EFFECTS = 1000
 
 
@@ -43,8 +42,17 @@ class Selected(NamedTuple):
         """A policy that changes kind or mode starts with no memory."""
         return f"{self.name}/{self.copy.definition['kind']}/{'enforce' if self.enforced else 'observe'}"
 
+    @property
+    def asker(self) -> Asker:
+        return Asker(self.name, self.policy.notify if self.policy else None)
+
     def failed(self, error: JobguardError) -> "Selected":
         return self._replace(fault=f"the plugin {type(self.policy).__module__} failed: {error}")
+
+
+class Answer(NamedTuple):
+    selected: Selected
+    opinion: Opinion
 
 
 class Selection(NamedTuple):
@@ -79,29 +87,30 @@ def ask(selected: Selected, facts: Facts) -> Opinion:
 def _answer(policy: Policy, facts: Facts) -> tuple[tuple[Effect, ...], bool]:
     effects: list[Effect] = []
     for effect in policy.decide(facts) or ():
-        if not _well_formed(effect) or len(effects) == _MOST_EFFECTS:
+        if not (isinstance(effect, Effect) and effect.is_valid()) or len(effects) >= _MOST_EFFECTS:
             raise JobguardError(f"decide gave {effect!r:.100}, which is not a valid effect")
-        if isinstance(effect, Delete):
-            effects.append(Skip(effect.reason, firm=True))
-        effects.append(effect)
+        effects += [*effect.implies(), effect]
     return tuple(effects), bool(policy.forbids(facts))
 
 
-def _well_formed(effect: object) -> bool:
-    if not isinstance(effect, Effect):
-        return False
-    if isinstance(effect, Remember):
-        memory = effect.memory
-        return isinstance(memory, Mapping) and len(json.dumps(memory, allow_nan=False)) <= _LARGEST_MEMORY
-    fields: dict[str, Any] = effect.__dataclass_fields__
-    if not all(isinstance(getattr(effect, name), field.type) for name, field in fields.items()):
-        return False
-    if isinstance(effect, Skip):
-        return effect.until is None or _is_aware(effect.until)
-    if isinstance(effect, MoveSchedule):
-        return not _is_aware(effect.start)
-    return not isinstance(effect, Notify) or 0 < len(effect.kind) <= 40
+def notify_of(policies: Sequence[Selected]) -> str | None:
+    """Who hears of faults that belong to no one policy."""
+    return next(filter(None, (each.asker.notify for each in policies if each.enforced)), None)
 
 
-def _is_aware(moment: datetime) -> bool:
-    return moment.utcoffset() is not None
+def copies_of(answers: Sequence[Answer], now: datetime | None) -> tuple[PolicyCopy, ...]:
+    """The last good copy to store. A policy that has not selected the job before does so from `now`."""
+    since = now.timestamp() if now else None
+    return tuple(
+        selected.copy._replace(since=selected.copy.since or since, forbids=opinion.forbids)
+        for selected, opinion in answers
+    )
+
+
+def remember(state: State, answers: Sequence[Answer]) -> None:
+    """Keep the memory of each policy that still selects the job."""
+    memories = {
+        selected.memory_key: remembered(opinion.effects, state.memory.get(selected.memory_key, {}))
+        for selected, opinion in answers
+    }
+    state.memory = {key: memory for key, memory in memories.items() if memory}

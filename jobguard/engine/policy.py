@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal
 
 from jobguard.engine.facts import Facts, Outside
 from jobguard.engine.settings import Many, NamePattern, Recipient, Settings
-from jobguard.model.effects import Effect
+from jobguard.model.effects.base import Effect
 from jobguard.model.job import Job
 
 
@@ -15,6 +15,8 @@ class Policy(Settings):
 
     needs_header: ClassVar[bool] = True
     """False if the sweep alone can enforce the policy, as it must for a job attached with no header."""
+    needs_server_state: ClassVar[bool] = False
+    """True if `gather` needs VIEW SERVER STATE, which `grants` then gives to a job's proxy."""
 
     jobs: Many[NamePattern] = ()
     """Job names; `*` and `?` are wildcards."""

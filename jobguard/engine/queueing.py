@@ -4,15 +4,13 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
 from jobguard.engine.facts import moment
-from jobguard.engine.merge import Asked
 from jobguard.engine.opinions import Selected
 from jobguard.engine.workload import QueuePolicy
-from jobguard.model.decision import Change
-from jobguard.model.effects import Sleep
+from jobguard.model.changes import Action, Change, Reroute
 from jobguard.model.header import DRAIN, own_steps
-from jobguard.model.job import QUIT_FAILURE, Job
+from jobguard.model.job import QUIT_FAILURE, Job, Route
 from jobguard.model.run import Run
-from jobguard.model.snapshot import DRAIN_FAILURE, QueueDepth, Snapshot
+from jobguard.model.snapshot import QueueDepth, Snapshot
 from jobguard.model.state import State
 
 STRANDED = (
@@ -84,21 +82,14 @@ def _has_queue_policy(policies: Sequence[Selected]) -> bool:
     return any(isinstance(each.policy, QueuePolicy) for each in policies)
 
 
-def changes(job: Job, queue: QueueDepth | None, asked: Asked, policies: Sequence[Selected]) -> Iterator[Change]:
-    if queue:
-        yield from _schedule_changes(job, queue, asked, policies)
-        yield from _route_changes(job, policies)
-
-
-def _schedule_changes(job: Job, queue: QueueDepth, asked: Asked, policies: Sequence[Selected]) -> Iterator[Change]:
-    """The schedule is on whenever a request is open, and whenever no policy would switch it on again."""
-    schedule = next((each for each in job.schedules if each.schedule_id == queue.schedule_id), None)
-    if schedule is None:
+def changes(job: Job, queue: QueueDepth | None, policies: Sequence[Selected]) -> Iterator[Change]:
+    if queue is None:
         return
-    if not schedule.enabled and (queue.open or polls(policies)):
-        yield Change("wake")
-    elif schedule.enabled and any(isinstance(effect, Sleep) for _, effect in asked):
-        yield Change("sleep")
+    # The schedule is on whenever a request is open, and whenever no policy would switch it on again.
+    schedule = job.schedule(queue.schedule_id)
+    if schedule and not schedule.enabled and (queue.open or polls(policies)):
+        yield Action("wake", "woke")
+    yield from _route_changes(job, policies)
 
 
 def _route_changes(job: Job, policies: Sequence[Selected]) -> Iterator[Change]:
@@ -106,7 +97,7 @@ def _route_changes(job: Job, policies: Sequence[Selected]) -> Iterator[Change]:
     drain = job.step(DRAIN)
     if drain is None or drain.target(drain.on_success) is None:
         return
-    if polls(policies) and drain.on_fail[0] == QUIT_FAILURE:
-        yield Change("route", DRAIN_FAILURE, 0, drain.on_fail, drain.on_success)
+    if polls(policies) and drain.on_fail.action == QUIT_FAILURE:
+        yield Reroute(DRAIN, drain.on_fail, drain.on_success)
     elif is_on_demand(policies) and drain.on_fail == drain.on_success:
-        yield Change("route", DRAIN_FAILURE, 0, drain.on_fail, (QUIT_FAILURE, 0))
+        yield Reroute(DRAIN, drain.on_fail, Route(QUIT_FAILURE))

@@ -3,8 +3,9 @@
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from jobguard.model.effects import Claim, Effect, Skip
-from jobguard.model.job import Pair
+from jobguard.model.changes import Change, ClaimTerms, Notice
+from jobguard.model.effects.base import Effect
+from jobguard.model.effects.skip import Skip
 from jobguard.model.run import Run
 from jobguard.model.state import PolicyCopy, State
 
@@ -36,29 +37,6 @@ class Verdict(NamedTuple):
     until: datetime | None = None
 
 
-class Notice(NamedTuple):
-    kind: str
-    text: str
-    recipient: str | None = None
-    """An operator; None leaves the choice to the store."""
-    shared: bool = False
-    """True if other jobs may say the same, and telling each recipient once is enough."""
-
-
-class Change(NamedTuple):
-    """One step of acting. The store applies each in a transaction of its own."""
-
-    op: Literal["override", "restore", "route", "delete", "sleep", "wake"]
-    setting: str = ""
-    target: int = 0
-    expect: Pair = (0, 0)
-    """The value that the decision saw. If the setting has another by now, the change is dropped."""
-    value: Pair = (0, 0)
-    policy: str | None = None
-    notice: Notice | None = None
-    """Written only if the change is made."""
-
-
 class Decision(NamedTuple):
     job_id: str
     version: int
@@ -73,7 +51,7 @@ class Decision(NamedTuple):
     finished: tuple[Run, ...]
     notices: tuple[Notice, ...]
     changes: tuple[Change, ...]
-    claims: tuple[Claim, ...]
+    claims: tuple[ClaimTerms, ...]
     opinions: tuple[Opinion, ...]
     warnings: tuple[str, ...]
     mended: tuple[str, ...] = ()

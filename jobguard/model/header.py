@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from jobguard.model.job import GO_TO, QUIT_FAILURE, QUIT_SUCCESS, Job, Pair, Step
+from jobguard.model.job import GO_TO, QUIT_FAILURE, QUIT_SUCCESS, Job, Route, Step
 
 CHECK, VERDICT, DRAIN = "jobguard check", "jobguard verdict", "jobguard drain"
 OURS = (CHECK, VERDICT, DRAIN)
@@ -18,10 +18,10 @@ def own_steps(steps: Sequence[Step]) -> list[Step]:
     def number(step_id: int) -> int:
         return step_id - sum(each < step_id for each in ours)
 
-    def route(step: Step, old: Pair, otherwise: int) -> Pair:
+    def route(step: Step, old: Route, otherwise: int) -> Route:
         # A jump to one of ours lands on the step after it, which can be the step that jumps.
-        new = old[0], number(old[1])
-        return (otherwise, 0) if new == (GO_TO, number(step.step_id)) else new
+        new = Route(old.action, number(old.step_id))
+        return Route(otherwise) if new == Route(GO_TO, number(step.step_id)) else new
 
     return [
         step._replace(
@@ -49,10 +49,10 @@ def own_start(steps: Sequence[Step], start_step: int, recorded: int | None) -> i
     return max(1, start_step - sum(each < start_step for each in ours))
 
 
-def error_route(on_error: str, check: Step) -> Pair:
+def error_route(on_error: str, check: Step) -> Route:
     """Where the verdict step goes when it finds no skip."""
     target = check.target(check.on_success)
-    return (GO_TO, target) if on_error == "run" and target else (QUIT_FAILURE, 0)
+    return Route(GO_TO, target) if on_error == "run" and target else Route(QUIT_FAILURE)
 
 
 def on_error_of(job: Job) -> str | None:
@@ -60,7 +60,7 @@ def on_error_of(job: Job) -> str | None:
     verdict = job.step(VERDICT)
     if verdict is None:
         return None
-    return "fail" if verdict.on_fail[0] == QUIT_FAILURE else "run"
+    return "fail" if verdict.on_fail.action == QUIT_FAILURE else "run"
 
 
 def leads_to_work(job: Job) -> bool:
@@ -82,7 +82,7 @@ def _rewired(steps: tuple[Step, ...], start_step: int, recorded_start: int) -> s
         return f"the step '{VERDICT if check else CHECK}' is missing"
     if start_step != check.step_id:
         return f"the job starts at step {start_step}, past '{CHECK}'"
-    if check.target(check.on_fail) != verdict.step_id or verdict.on_success[0] != QUIT_SUCCESS:
+    if check.target(check.on_fail) != verdict.step_id or verdict.on_success.action != QUIT_SUCCESS:
         return f"a skip no longer ends at '{VERDICT}'"
     own = [step.step_id for step in steps if step.name not in OURS]
     start = own[min(recorded_start, len(own)) - 1] if own else None
@@ -91,6 +91,6 @@ def _rewired(steps: tuple[Step, ...], start_step: int, recorded_start: int) -> s
         return f"'{CHECK}' no longer leads to the job's own start step"
     if drain and drain.target(drain.on_success) != start:
         return f"'{DRAIN}' no longer leads to the job's own start step"
-    if verdict.on_fail[0] != QUIT_FAILURE and verdict.target(verdict.on_fail) != first:
+    if verdict.on_fail.action != QUIT_FAILURE and verdict.target(verdict.on_fail) != first:
         return f"after an error, '{VERDICT}' neither fails the job nor starts its work"
     return None

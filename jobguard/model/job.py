@@ -9,24 +9,32 @@ QUIT_SUCCESS, QUIT_FAILURE, NEXT_STEP, GO_TO = 1, 2, 3, 4
 NEVER, ON_SUCCESS, ON_FAILURE, ALWAYS = 0, 1, 2, 3
 SWEEP_JOB, SELF_TEST_JOB = "jobguard sweep", "jobguard self-test"
 
-Pair = tuple[int, int]
+
+class Route(NamedTuple):
+    """What follows a step's success or its failure."""
+
+    action: int
+    step_id: int = 0
+    """Where `GO_TO` goes."""
 
 
 class Step(NamedTuple):
-    """A step's place in the flow. Each route is an action and the step that `GO_TO` goes to."""
+    """A step's place in the flow."""
 
     step_id: int
     name: str
     subsystem: str = "TSQL"
-    on_success: Pair = (QUIT_SUCCESS, 0)
-    on_fail: Pair = (QUIT_FAILURE, 0)
+    on_success: Route = Route(QUIT_SUCCESS)
+    on_fail: Route = Route(QUIT_FAILURE)
     command: str | None = None
     """Read for jobguard's own steps alone."""
     proxy: str | None = None
 
-    def target(self, route: Pair) -> int | None:
+    def target(self, route: Route) -> int | None:
         """The step that a route leads to; None if it quits."""
-        return route[1] if route[0] == GO_TO else self.step_id + 1 if route[0] == NEXT_STEP else None
+        if route.action == GO_TO:
+            return route.step_id
+        return self.step_id + 1 if route.action == NEXT_STEP else None
 
 
 class Alert(NamedTuple):
@@ -65,6 +73,9 @@ class Job(NamedTuple):
         """When an enabled schedule next starts the job, whether or not the job is enabled."""
         starts = (each.next_start(earliest, zone) for each in self.schedules if each.enabled)
         return min(filter(None, starts), default=None)
+
+    def schedule(self, schedule_id: int) -> Schedule | None:
+        return next((each for each in self.schedules if each.schedule_id == schedule_id), None)
 
     def step(self, name: str) -> Step | None:
         for step in self.steps:

@@ -3,13 +3,10 @@
 from datetime import datetime, tzinfo
 from typing import Any, NamedTuple
 
-from jobguard.model.job import Job, Pair
+from jobguard.model.job import Job
 from jobguard.model.run import AgentOutcome, OpenRun
+from jobguard.model.settings import Override, Setting
 from jobguard.model.state import PolicyCopy
-
-EMAIL, PAGE, ENABLED, DELETE_LEVEL = "email", "page", "enabled", "delete_level"
-SCHEDULE_START, SCHEDULE_ENABLED, ON_ERROR = "schedule_start", "schedule_enabled", "on_error"
-DRAIN_FAILURE = "drain_failure"
 
 
 class Server(NamedTuple):
@@ -25,18 +22,6 @@ class Server(NamedTuple):
     swept: datetime | None = None
     policy_rows: tuple[dict[str, Any], ...] = ()
     window_rows: tuple[dict[str, Any], ...] = ()
-
-
-class Override(NamedTuple):
-    """A setting that jobguard changed. Every setting is a pair of integers, such as level and operator."""
-
-    setting: str
-    target: int
-    """The schedule's id; 0 for a setting of the job."""
-    original: Pair
-    applied: Pair
-    operator: str | None = None
-    policy: str | None = None
 
 
 class QueueDepth(NamedTuple):
@@ -92,8 +77,16 @@ class Snapshot(NamedTuple):
     queue: QueueDepth | None = None
     claimed: tuple[Claimed, ...] = ()
 
-    def override(self, setting: str) -> Override | None:
+    def override(self, setting: Setting[Any]) -> Override | None:
         for each in self.overrides:
             if each.setting == setting:
                 return each
         return None
+
+    def as_configured(self) -> Job:
+        """The job with its overrides undone, except where a person has changed the setting since."""
+        job = self.job
+        for override in self.overrides:
+            if override.setting.read(self.job) == override.applied:
+                job = override.setting.undo(job, override)
+        return job

@@ -1,9 +1,23 @@
 """What jobguard remembers about a job between decisions. Stored as JSON, with times as Unix seconds."""
 
+import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from jobguard.model.errors import JobguardError
+
 FAILURES_KEPT = 100
+
+
+def _to_version_2(stored: dict[str, Any]) -> dict[str, Any]:
+    renamed = {"problems": "check_faults", "sweep_problems": "sweep_faults", "waived": "let_past"}
+    return {renamed.get(key, key): value for key, value in stored.items()}
+
+
+_MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {2: _to_version_2}
+"""A new key needs only a default. Any other change needs a migration, under the next number."""
+_VERSION = max(_MIGRATIONS)
 
 
 @dataclass
@@ -25,11 +39,11 @@ class State:
     muted_from: int | None = None
     """The streak from which a failure is meant to go unalerted."""
     memory: dict[str, dict[str, Any]] = field(default_factory=dict)
-    problems: list[str] = field(default_factory=list)
+    check_faults: list[str] = field(default_factory=list)
     """Faults that the latest check found, and that a notice has told of."""
-    sweep_problems: list[str] = field(default_factory=list)
+    sweep_faults: list[str] = field(default_factory=list)
     """The same for the latest sweep, which may be able to read other files than a check can."""
-    waived: list[str] | None = None
+    let_past: list[str] | None = None
     """The skips that `run-once` let the latest start past; None if it was an ordinary start."""
     observed: str | None = None
     resumed: float | None = None
@@ -38,6 +52,20 @@ class State:
     """For a job with a queue. It is `observed` until its policy is first enforced, and `polling` if that ends."""
     served_before: float | None = None
     """While the queue is `observed`: when the job's last successful run began."""
+
+    @classmethod
+    def read(cls, text: str) -> "State":
+        stored = json.loads(text)
+        version = stored.pop("version", 1)
+        if version > _VERSION:
+            raise JobguardError("A newer jobguard wrote the job's state. Run `jobguard install` from that one.")
+        for number in range(version + 1, _VERSION + 1):
+            stored = _MIGRATIONS[number](stored)
+        return cls(**stored)
+
+    def text(self) -> str:
+        kept = {name: value for name, value in vars(self).items() if value not in (None, [], {})}
+        return json.dumps(kept | {"version": _VERSION})
 
 
 class PolicyCopy(NamedTuple):

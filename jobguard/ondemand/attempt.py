@@ -7,7 +7,7 @@ from contextlib import closing
 from functools import partial
 from typing import Any, TypeVar
 
-from jobguard.engine.isolation import within
+from jobguard.engine.isolation import is_built_in, within
 from jobguard.engine.workload import WorkFailedError, Workload
 from jobguard.model.durations import format_duration
 from jobguard.model.errors import describe
@@ -36,7 +36,7 @@ class Attempt:
             self.parameters = read_parameters(self.lease.parameters)
             work = partial(self._workload.run, self)
             # The built-in workloads wait only in the `run_` methods, which `abort` can end.
-            built_in = type(self._workload).__module__.startswith("jobguard.plugins.")
+            built_in = is_built_in(type(self._workload).__module__)
             output = work() if built_in else within(self.seconds_left() + _GRACE_SECONDS, work)
         except Exception as error:
             text = str(error) if isinstance(error, WorkFailedError) else describe(error)

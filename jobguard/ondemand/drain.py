@@ -5,9 +5,8 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from jobguard.engine.decide import Situation
-from jobguard.engine.ledger import catch_up
 from jobguard.engine.opinions import queue_policy
+from jobguard.engine.situation import Situation
 from jobguard.engine.workload import QueuePolicy, Workload
 from jobguard.model.decision import PAUSE
 from jobguard.model.errors import JobguardError
@@ -56,7 +55,7 @@ class Drain:
         self._managed, self.methods = self._methods(snapshot)
         # Whatever `run-once` let this run past does not stop its drain either.
         situation = self._view[0]
-        self._waived = (snapshot.job.running_since and situation.caught.state.waived) or []
+        self._waived = (situation.state.let_past or []) if snapshot.job.running_since else []
         self._waived_pause = situation.enrolment.paused_until if PAUSE in self._waived else None
         self._terms = {
             name: Terms(name, each.attempts, round(each.retry_after.total_seconds()), lease_seconds, self._waived_pause)
@@ -117,7 +116,7 @@ class Drain:
         return Drained(len(self._done), self._ended, left, stopped if left or not self._managed else None, faults)
 
     def _look(self, snapshot: Snapshot) -> None:
-        self._view = Situation(snapshot, catch_up(snapshot)), self._guard.gathered(snapshot)
+        self._view = Situation(snapshot), self._guard.gathered(snapshot)
         self._judged = None, None
 
     def _methods(self, snapshot: Snapshot) -> tuple[bool, dict[str, Workload]]:
@@ -125,7 +124,7 @@ class Drain:
         policy = queue_policy(selection)
         selected = next((each for each in selection.policies if policy and each.policy is policy), None)
         # Until a check or a sweep has closed the requests that polling served, the job still polls.
-        polls = situation.caught.state.queue_mode in ("observed", "polling") and own_steps(snapshot.job.steps)
+        polls = situation.state.queue_mode in ("observed", "polling") and own_steps(snapshot.job.steps)
         if polls or (selected and not selected.enforced):
             return False, {}
         troubles = [*selection.problems, *(each.fault for each in selection.policies if each.fault and not each.policy)]
@@ -149,12 +148,12 @@ class Drain:
     def _judge(self, now: datetime) -> str | None:
         situation, selection = self._view
         others = [each for each in selection.policies if each.enforced and not isinstance(each.policy, QueuePolicy)]
-        for opinion in situation.opinions(others, now, starting=True):
+        for opinion in situation.opinions_on_a_start(others, now):
             skip = opinion.skip
             waived = opinion.policy in self._waived
             if opinion.policy == PAUSE:
                 waived = situation.enrolment.paused_until == self._waived_pause
-            if skip and (skip.firm or not waived):
+            if skip and skip.holds(run_once=waived):
                 return f"{skip.reason} ({opinion.policy.strip('()')})"
             if opinion.fault and opinion.forbids and situation.enrolment.on_error != "run":
                 return opinion.fault

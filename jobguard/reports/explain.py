@@ -7,11 +7,11 @@ from functools import partial
 from typing import NamedTuple
 
 from jobguard.config.sources import is_row
-from jobguard.engine.decide import Situation, decide, describe_effect
+from jobguard.engine.decide import decide
 from jobguard.engine.isolation import isolated
-from jobguard.engine.ledger import catch_up
-from jobguard.engine.merge import verdict_of
 from jobguard.engine.opinions import Selected
+from jobguard.engine.situation import Situation
+from jobguard.engine.verdict import verdict_of
 from jobguard.engine.workload import QueuePolicy
 from jobguard.model.decision import Opinion
 from jobguard.model.errors import JobguardError
@@ -61,11 +61,9 @@ def explain(guard: Guard, snapshot: Snapshot, at: datetime | None = None) -> Exp
     when = instant(at, zone) if at else snapshot.server.now.replace(microsecond=0)
     selection = guard.gathered(snapshot)
     decision = decide(snapshot, selection, when)
-    situation = Situation(snapshot, catch_up(snapshot))
-    views = [
-        _view(selected, opinion, situation, when)
-        for selected, opinion in zip(selection.policies, decision.opinions, strict=False)
-    ]
+    situation = Situation(snapshot)
+    opinions = {each.policy: each for each in decision.opinions}
+    views = [_view(selected, opinions[selected.name], situation, when) for selected in selection.policies]
     status = status_of(snapshot)
     warnings = list(decision.warnings)
     if snapshot.enrolment is None:
@@ -95,7 +93,7 @@ def next_work(situation: Situation, policies: Sequence[Selected], earliest: date
         start = job.next_start(earliest, zone)
         if start is None or start > horizon:
             break
-        verdict = verdict_of(situation.opinions(policies, start, starting=True), situation.enrolment.run_once)
+        verdict = verdict_of(situation.opinions_on_a_start(policies, start), situation.enrolment.run_once)
         if verdict.action == "run":
             return NextWork(start)
         why_not = f"every start is held by '{verdict.policy}': {verdict.reason}"
@@ -119,7 +117,7 @@ def _view(selected: Selected, opinion: Opinion, situation: Situation, when: date
         source=_origin(selected, situation.snapshot),
         verdict="error" if opinion.fault else "skip" if skip else "run",
         until=skip.until if skip else None,
-        effects=list(filter(None, map(describe_effect, opinion.effects))),
+        effects=list(filter(None, (each.describe() for each in opinion.effects))),
         evidence=evidence,
     )
 

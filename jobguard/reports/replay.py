@@ -1,17 +1,16 @@
 """What proposed policies would have done to the runs that a server remembers. Nothing is changed."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from datetime import datetime
 from typing import NamedTuple
 
-from jobguard.engine.decide import Situation, remember
 from jobguard.engine.ledger import CaughtUp, catch_up, count_run
-from jobguard.engine.merge import verdict_of
-from jobguard.engine.opinions import Selected
-from jobguard.engine.overrides import as_configured
+from jobguard.engine.opinions import Answer, Selected, remember
 from jobguard.engine.policy import Policy
+from jobguard.engine.situation import Situation
+from jobguard.engine.verdict import verdict_of
 from jobguard.engine.workload import QueuePolicy
-from jobguard.model.effects import Delete, Disable, Mute, Notify, Skip
+from jobguard.model.effects.base import Replayed
 from jobguard.model.errors import JobguardError
 from jobguard.model.run import Run
 from jobguard.model.snapshot import Server, Snapshot
@@ -84,32 +83,43 @@ def _enforced(selected: Selected) -> Selected:
 def _replay_job(real: Snapshot, policies: list[Selected], runs: list[Run]) -> JobReplay:
     since = runs[0].started.timestamp() if runs else None
     policies = [each._replace(copy=each.copy._replace(since=since)) for each in policies]
-    job, state = as_configured(real)._replace(enabled=True), State()
+    job, state = real.as_configured()._replace(enabled=True), State()
     snapshot = Snapshot(real.server, job)
     finished: list[Run] = []
     skipped: list[Skipped] = []
-    notices: Counter[str] = Counter()
-    saved, disabled, deleted, stopper = 0, None, None, None
+    past, saved, stopped_at = Replayed(), 0, None
     for run in runs:
-        muted, held_by = False, stopper
-        if stopper is None:
-            opinions = Situation(snapshot, CaughtUp(state, finished, [], 0)).opinions(
-                policies, run.started, starting=True
-            )
-            finished = []
-            if asked := [(effect, opinion.policy) for opinion in opinions for effect in opinion.effects]:
-                remember(state, policies, opinions)
-                notices.update(effect.kind for effect, _ in asked if isinstance(effect, Notify))
-                by = {type(effect): policy for effect, policy in asked}
-                muted, stopper = Mute in by, by.get(Delete) or by.get(Disable)
-                disabled, deleted = (run.started if effect in by else None for effect in (Disable, Delete))
-                held_by = verdict_of(opinions, run_once=False).policy if Skip in by else None
+        past.muted, held_by = False, past.deleted_by or past.disabled_by
+        if stopped_at is None:
+            answers = Situation(snapshot, CaughtUp(state, finished, [], 0)).ask(policies, run.started, starting=True)
+            finished, held_by = [], _replay_start(past, answers)
+            remember(state, answers)
+            stopped_at = run.started if past.deleted_by or past.disabled_by else None
         if held_by:
             skipped.append(Skipped(run.started, run.result, held_by))
         else:
             del state.failures[:-FAILURES_KEPT]
             count_run(state, run)
             finished = [run]
-        saved += run.result == "failed" and job.alerts_on_failure and bool(muted or held_by)
-    first = runs[0].started if runs else None
-    return JobReplay(job.name, first, len(runs), skipped, saved, dict(notices), disabled, deleted)
+        if run.result == "failed" and job.alerts_on_failure and (past.muted or held_by):
+            saved += 1
+    return JobReplay(
+        job=job.name,
+        history_from=runs[0].started if runs else None,
+        runs=len(runs),
+        skipped=skipped,
+        alerts_saved=saved,
+        notices=dict(past.notices),
+        disabled_at=stopped_at if past.disabled_by else None,
+        deleted_at=stopped_at if past.deleted_by else None,
+    )
+
+
+def _replay_start(past: Replayed, answers: list[Answer]) -> str | None:
+    """Returns the policy that would have skipped it."""
+    opinions = [each.opinion for each in answers]
+    for opinion in opinions:
+        for effect in opinion.effects:
+            effect.replay(past, opinion.policy)
+    verdict = verdict_of(opinions, run_once=False)
+    return verdict.policy if verdict.action == "skip" else None

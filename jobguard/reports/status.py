@@ -6,27 +6,10 @@ from typing import NamedTuple
 from jobguard.engine.facts import moment
 from jobguard.engine.ledger import catch_up
 from jobguard.model.header import on_error_of
-from jobguard.model.snapshot import (
-    DELETE_LEVEL,
-    EMAIL,
-    ENABLED,
-    PAGE,
-    SCHEDULE_ENABLED,
-    SCHEDULE_START,
-    Enrolment,
-    Snapshot,
-)
+from jobguard.model.settings import ENABLED
+from jobguard.model.snapshot import Enrolment, Snapshot
 from jobguard.store.backend import maybe_utc, utc
 from jobguard.store.store import Store
-
-_OVERRIDES = {
-    EMAIL: "e-mail muted",
-    PAGE: "pager muted",
-    ENABLED: "disabled",
-    DELETE_LEVEL: "being deleted",
-    SCHEDULE_START: "schedule moved",
-    SCHEDULE_ENABLED: "schedule switched",
-}
 
 
 class Status(NamedTuple):
@@ -70,7 +53,7 @@ def status_of(snapshot: Snapshot) -> Status:
         running=job.running_since is not None,
         streak=state.streak,
         last_success=moment(state.last_success),
-        overrides=[f"{_OVERRIDES[each.setting]} by '{each.policy}'" for each in in_force],
+        overrides=[f"{each.setting.when_overridden} by '{each.policy}'" for each in in_force],
         open_requests=snapshot.queue.open if snapshot.queue else None,
         policies=[each.name for each in enrolment.policies],
         on_error=on_error_of(job),

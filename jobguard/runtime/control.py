@@ -6,7 +6,9 @@ from typing import NamedTuple
 from jobguard.config.selector import Selector, chosen
 from jobguard.model.errors import JobguardError, UnreachableError
 from jobguard.model.header import OURS, on_error_of
-from jobguard.model.snapshot import EMAIL, PAGE, Server, Snapshot
+from jobguard.model.job import Alert
+from jobguard.model.settings import EMAIL, PAGE
+from jobguard.model.snapshot import Server, Snapshot
 from jobguard.store.store import Action, Store
 
 
@@ -61,5 +63,4 @@ def _lost_operator(store: Store, before: Snapshot) -> str | None:
     if not muted:
         return None
     job = store.snapshot(job_id=before.job.job_id).job
-    alerts = {EMAIL: job.email, PAGE: job.page}
-    return next((each.operator for each in muted if not alerts[each.setting].operator_id), None)
+    return next((each.operator for each in muted if each.setting.read(job) == Alert()), None)

@@ -5,14 +5,13 @@ from typing import NamedTuple
 from jobguard.config.library import Library
 from jobguard.engine.decide import decide
 from jobguard.engine.isolation import TOO_SLOW
-from jobguard.model.decision import Change, Decision
+from jobguard.model.decision import Decision
 from jobguard.model.errors import ConflictError, UnreachableError, describe
 from jobguard.model.snapshot import Enrolment, Snapshot
 from jobguard.runtime import notices
 from jobguard.runtime.check import TRIES
 from jobguard.runtime.gather import Gatherer
 from jobguard.runtime.guard import Guard
-from jobguard.store.encode import state_text
 from jobguard.store.store import Waiting
 
 
@@ -67,7 +66,7 @@ class _Sweep:
             if receipt.errors:
                 self.faults.append(f"{name}: {receipt.errors}")
             else:
-                self.done += [(name, _words(change)) for change in decision.changes]
+                self.done += [(name, change.summary) for change in decision.changes]
             self.done += [(name, f"sent {notice.kind}") for notice in decision.notices]
             return
 
@@ -92,14 +91,5 @@ def _says_anything(decision: Decision, before: Enrolment) -> bool:
         or decision.policies is not None
         or before.effect_error
         or decision.history_seen != before.history_seen
-        or state_text(decision.state) != before.state
+        or decision.state.text() != before.state
     )
-
-
-def _words(change: Change) -> str:
-    setting = change.setting.replace("_", " ")
-    if change.op == "override":
-        return f"changed {setting} for '{change.policy}'"
-    if change.op == "restore":
-        return f"ended the override of {setting}"
-    return {"route": "changed on_error", "delete": "deleted", "sleep": "put to sleep", "wake": "woke"}[change.op]

@@ -7,10 +7,9 @@ from typing import Literal, NamedTuple
 
 from jobguard.config.selector import Selector, chosen
 from jobguard.config.sources import is_row
-from jobguard.engine.decide import Situation, copies_of, notify_of
-from jobguard.engine.ledger import catch_up
-from jobguard.engine.merge import on_error_of
-from jobguard.engine.opinions import Selection, queue_policy
+from jobguard.engine.opinions import Selection, copies_of, notify_of, queue_policy
+from jobguard.engine.situation import Situation
+from jobguard.engine.verdict import wanted_on_error
 from jobguard.engine.workload import QueuePolicy
 from jobguard.model.errors import JobguardError
 from jobguard.model.header import CHECK, own_start, own_steps
@@ -21,7 +20,7 @@ from jobguard.model.text import fold, suggestion
 from jobguard.runtime.gather import Gatherer
 from jobguard.runtime.guard import Guard, without_header
 from jobguard.setup.launcher import VERDICT_COMMAND, Launcher
-from jobguard.setup.rights import Rights, lack, proxy_of, reads_replica
+from jobguard.setup.rights import Rights, lack, needs_server_state, proxy_of
 from jobguard.store.backend import Call
 from jobguard.store.encode import copies_text
 
@@ -107,9 +106,10 @@ class _Planner:
         selection = selection if header else without_header(selection, snapshot.job.name)
         if selection.problems:
             raise JobguardError(" ".join(selection.problems))
-        situation = Situation(snapshot, catch_up(snapshot))
+        situation = Situation(snapshot)
         job, policies = situation.job, self._gatherer.gather(selection, snapshot).policies
-        opinions = situation.opinions(policies, now, starting=False)
+        answers = situation.ask(policies, now, starting=False)
+        opinions = [each.opinion for each in answers]
         for opinion in opinions:
             if opinion.fault:
                 raise JobguardError(f"Policy '{opinion.policy}': {opinion.fault}")
@@ -118,11 +118,11 @@ class _Planner:
 
         by_hand = before.on_error if before and options.on_error is None else options.on_error
         by_hand = None if by_hand == "auto" else by_hand
-        on_error = on_error_of(by_hand, opinions)
+        on_error = wanted_on_error(by_hand, opinions)
         since: datetime | None = None if options.for_later else now
         arguments: dict[str, object] = {
             "job_name": job.name,
-            "policies": copies_text(copies_of(policies, opinions, since)),
+            "policies": copies_text(copies_of(answers, since)),
             "policy_path": library.root,
             "notify": notify_of(policies),
             "on_error": on_error,
@@ -154,7 +154,7 @@ class _Planner:
             self._options.launcher.keeping(old.command if old else None),
             proxy_of(job, self._options.proxy),
         )
-        if missing := self._rights.missing_for_job(job, proxy, reads_replica=reads_replica(selection)):
+        if missing := self._rights.missing_for_job(job, proxy, server_state=needs_server_state(selection)):
             raise JobguardError(f"Grants are missing: {'; '.join(map(lack, missing))}. Run `jobguard grants` for it.")
         arguments: dict[str, object] = {
             "check_command": launcher.check(path),

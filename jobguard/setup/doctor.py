@@ -7,10 +7,11 @@ from typing import Literal, NamedTuple
 
 from jobguard.config.library import Library
 from jobguard.config.selector import Selector
-from jobguard.engine.decide import Situation
 from jobguard.engine.ledger import catch_up
 from jobguard.engine.opinions import Selection, queue_policy
+from jobguard.engine.policy import Policy
 from jobguard.engine.queueing import misfit
+from jobguard.engine.situation import Situation
 from jobguard.model import header
 from jobguard.model.durations import format_duration
 from jobguard.model.errors import JobguardError
@@ -23,7 +24,7 @@ from jobguard.reports.explain import next_work
 from jobguard.runtime.guard import Guard
 from jobguard.setup.launcher import python_of
 from jobguard.setup.paths import unsafe_interpreter, unsafe_policies
-from jobguard.setup.rights import Rights, lack, proxy_of, reads_replica
+from jobguard.setup.rights import Rights, lack, needs_server_state, proxy_of
 from jobguard.store.backend import SCHEMA_VERSION
 
 _STALE_SWEEP = timedelta(minutes=15)
@@ -149,7 +150,7 @@ class _Doctor:
                     yield "problem", f"The policy '{selected.name}' does not fit '{job.name}': {fault}.", _REATTACH
             if enrolment.header and (rewired := header.rewired(job, enrolment.start_step)):
                 yield "problem", f"'{job.name}' was rewired: {rewired}.", _REATTACH
-            if enrolment.header and Situation(snapshot, catch_up(snapshot)).job.delete_level & ON_SUCCESS:
+            if enrolment.header and snapshot.as_configured().delete_level & ON_SUCCESS:
                 yield (
                     "problem",
                     f"'{job.name}' would delete itself at its first skip.",
@@ -172,7 +173,7 @@ class _Doctor:
             job = snapshot.job
             try:
                 needed = (
-                    rights.missing_for_job(job, proxy_of(job), reads_replica=reads_replica(selection))
+                    rights.missing_for_job(job, proxy_of(job), server_state=needs_server_state(selection))
                     if enrolment.header
                     else []
                 )
@@ -196,7 +197,7 @@ class _Doctor:
                     f"The on-demand schedule of '{job.name}' is gone or shared.",
                     f"Give it one of its own. {_REATTACH}",
                 )
-            windows = [each for each in selection.policies if each.copy.definition["kind"] == "window"]
+            windows = [each for each in selection.policies if _keeps_hours(each.policy)]
             if not windows:
                 continue
             situation = Situation(snapshot._replace(enrolment=Enrolment()), catch_up(snapshot))
@@ -241,3 +242,7 @@ class _Doctor:
             yield "warning", "No sweep has run yet.", cure
         elif (age := self.server.now - self.server.swept) > _STALE_SWEEP:
             yield "problem", f"The last sweep was {format_duration(age)} ago.", cure
+
+
+def _keeps_hours(policy: Policy | None) -> bool:
+    return policy is not None and type(policy).open_times is not Policy.open_times

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from jobguard.config.selector import Selector, chosen
 from jobguard.model.errors import JobguardError
 from jobguard.runtime.guard import Guard
-from jobguard.setup.rights import Rights, proxy_of, reads_replica
+from jobguard.setup.rights import Rights, needs_server_state, proxy_of
 from jobguard.store.backend import Access
 
 
@@ -35,9 +35,9 @@ def missing_grants(
     else:
         snapshots = [s for s in snapshots if (s.enrolment.header if s.enrolment else guard.select(s).policies)]
     for snapshot in snapshots:
-        job, replica = snapshot.job, reads_replica(guard.select(snapshot))
+        job, server_state = snapshot.job, needs_server_state(guard.select(snapshot))
         try:
-            add(rights.missing_for_job(job, proxy_of(job, proxy), reads_replica=replica))
+            add(rights.missing_for_job(job, proxy_of(job, proxy), server_state=server_state))
         except JobguardError as error:
             raise JobguardError(f"{job.name}: {error}") from None
     if submitter:

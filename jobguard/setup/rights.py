@@ -31,7 +31,7 @@ class Rights:
     def holders(self, kind: str, target: str) -> list[str]:
         return list(self._holders.get((kind, target.lower()), {}).values())
 
-    def missing_for_job(self, job: Job, proxy: str | None, *, reads_replica: bool = False) -> list[Access]:
+    def missing_for_job(self, job: Job, proxy: str | None, *, server_state: bool = False) -> list[Access]:
         """Raises where no safe grant would do."""
         if job.owner is None:
             raise JobguardError("Its owner is no longer a login. Give the job another owner.")
@@ -44,7 +44,7 @@ class Rights:
                 f"Its owner {job.owner} is not a sysadmin, so Agent runs a CmdExec step only through a proxy. "
                 "Create one, and name it with --proxy."
             )
-        missing = self._missing(self._for_job(job, job.owner, proxy, reads_replica))
+        missing = self._missing(self._for_job(job, job.owner, proxy, server_state))
         if missing and (danger := self.danger(job, proxy)):
             raise JobguardError(danger)
         return missing
@@ -95,7 +95,7 @@ class Rights:
             for each in grants
         ]
 
-    def _for_job(self, job: Job, owner: str, proxy: str, reads_replica: bool) -> Iterator[Access]:
+    def _for_job(self, job: Job, owner: str, proxy: str, server_state: bool) -> Iterator[Access]:
         login = next(iter(self.of("proxy", proxy)), None)
         if not login:
             raise JobguardError(
@@ -120,7 +120,7 @@ class Rights:
                 )
             yield from self._member(login, _RUNNER, _MAIL)
             yield Access("impersonate", login, owner)
-        if reads_replica:
+        if server_state:
             yield Access("server_state", login, login)
 
     def _member(self, login: str, *roles: str) -> Iterator[Access]:
@@ -168,5 +168,5 @@ def lack(grant: Access) -> str:
     }[grant.kind].format(grant.holder, grant.target)
 
 
-def reads_replica(selection: Selection) -> bool:
-    return any(each.copy.definition["kind"] == "primary_replica" for each in selection.policies)
+def needs_server_state(selection: Selection) -> bool:
+    return any(each.policy and each.policy.needs_server_state for each in selection.policies)

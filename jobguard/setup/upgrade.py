@@ -73,10 +73,9 @@ def review(store: Store) -> Review:
 
 
 def _changed_entries(policy: Policy) -> Iterator[str]:
-    for key in ("allow", "deny") if policy.kind == "window" else ():
-        entries: tuple[Hours, ...] = getattr(policy, key)
-        for entry in entries:
-            if change := changed_meaning(entry, deny=key == "deny"):
+    for key, value in policy:
+        for entry in value if isinstance(value, tuple) else ():
+            if isinstance(entry, Hours) and (change := changed_meaning(entry, deny=key == "deny")):
                 yield f"{key} = '{entry}' {change}"
 
 

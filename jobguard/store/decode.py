@@ -7,13 +7,15 @@ from functools import lru_cache
 from operator import itemgetter
 
 from jobguard.model.errors import JobguardError
-from jobguard.model.job import Alert, Job, Step
+from jobguard.model.job import Alert, Job, Route, Step
 from jobguard.model.run import AgentOutcome, OpenRun
 from jobguard.model.schedule import Schedule
-from jobguard.model.snapshot import Claimed, Enrolment, Override, QueueDepth, Server, Snapshot
+from jobguard.model.settings import Override
+from jobguard.model.snapshot import Claimed, Enrolment, QueueDepth, Server, Snapshot
 from jobguard.model.state import PolicyCopy
 from jobguard.model.times import instant, parse_zone, past_instant
 from jobguard.store.backend import SCHEMA_VERSION, Results, Row, maybe_utc, reading, utc
+from jobguard.store.overrides import setting_of, value_of
 
 _schedule_columns = itemgetter(*Schedule._fields[3:13])
 
@@ -125,8 +127,8 @@ def step_of(row: Row) -> Step:
         row["step_id"],
         row["step_name"],
         row["subsystem"],
-        (row["on_success_action"], row["on_success_step_id"]),
-        (row["on_fail_action"], row["on_fail_step_id"]),
+        Route(row["on_success_action"], row["on_success_step_id"]),
+        Route(row["on_fail_action"], row["on_fail_step_id"]),
         row["command"],
         row["proxy"],
     )
@@ -170,8 +172,10 @@ def _copies(text: str) -> tuple[PolicyCopy, ...]:
 
 
 def _override(row: Row) -> Override:
-    original, applied = (row["original_a"], row["original_b"]), (row["applied_a"], row["applied_b"])
-    return Override(row["setting"], row["target"], original, applied, row["operator"], row["policy"])
+    setting = setting_of(row["setting"], row["target"])
+    original = value_of(setting, row["original_a"], row["original_b"])
+    applied = value_of(setting, row["applied_a"], row["applied_b"])
+    return Override(setting, original, applied, row["operator"], row["policy"])
 
 
 def _outcome(row: Row) -> AgentOutcome:

@@ -5,11 +5,13 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from jobguard.model.decision import Change, Decision, Notice
+from jobguard.model.changes import Action, Change, Notice, OverrideSetting, Reroute, RestoreSetting
+from jobguard.model.decision import Decision
 from jobguard.model.run import Run
-from jobguard.model.state import PolicyCopy, State
+from jobguard.model.state import PolicyCopy
 from jobguard.model.times import to_msdb
 from jobguard.store.backend import stamp
+from jobguard.store.overrides import columns_of
 
 _LONGEST_NOTICE = 4000
 
@@ -19,13 +21,13 @@ def commit_arguments(decision: Decision) -> dict[str, Any]:
         "job_id": decision.job_id,
         "version": decision.version,
         "token": new_token(),
-        "state": state_text(decision.state),
+        "state": decision.state.text(),
         "history_seen": decision.history_seen,
         "notify": decision.notify,
         "policies": None if decision.policies is None else copies_text(decision.policies),
         "start": _start(decision),
         "finished": [_run(run) for run in decision.finished] or None,
-        "claims": [vars(claim) for claim in decision.claims] or None,
+        "claims": [claim._asdict() for claim in decision.claims] or None,
         "notices": [_notice(each) | {"position": at} for at, each in enumerate(decision.notices)] or None,
         "changes": [_change(change) for change in decision.changes] or None,
         "mended": [fitted(text, _LONGEST_NOTICE) for text in decision.mended] or None,
@@ -36,10 +38,6 @@ def commit_arguments(decision: Decision) -> dict[str, Any]:
 def new_token() -> int:
     """Marks a call, so that the server knows it again if its reply was lost."""
     return int.from_bytes(os.urandom(7))
-
-
-def state_text(state: State) -> str:
-    return json.dumps({name: value for name, value in vars(state).items() if value or value == 0})
 
 
 def copies_text(copies: Iterable[PolicyCopy]) -> str:
@@ -91,13 +89,18 @@ def _notice(notice: Notice) -> dict[str, Any]:
 
 
 def _change(change: Change) -> dict[str, Any]:
-    return {
-        "op": change.op,
-        "setting": change.setting,
-        "target": change.target,
-        "expect_a": change.expect[0],
-        "expect_b": change.expect[1],
-        "a": change.value[0],
-        "b": change.value[1],
-        "policy": change.policy,
-    } | (_notice(change.notice) if change.notice else {})
+    """The argument of the procedure in `sql/changes` that `op` names."""
+    match change:
+        case OverrideSetting(setting, expect, value, policy, notice):
+            what = {"op": "override", "setting": setting.name, "target": setting.schedule_id, "policy": policy}
+            return what | _from_to(expect, value) | (_notice(notice) if notice else {})
+        case RestoreSetting(setting):
+            return {"op": "restore", "setting": setting.name, "target": setting.schedule_id}
+        case Reroute(step_name, expect, route):
+            return {"op": "route", "step_name": step_name} | _from_to(expect, route)
+        case Action(name, _, arguments, notice):
+            return {"op": name, **arguments} | (_notice(notice) if notice else {})
+
+
+def _from_to(expect: Any, value: Any) -> dict[str, Any]:
+    return dict(zip(("expect_a", "expect_b", "a", "b"), (*columns_of(expect), *columns_of(value)), strict=True))

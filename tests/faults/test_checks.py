@@ -11,7 +11,6 @@ from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
 
-from jobguard.engine.overrides import as_configured
 from jobguard.model.errors import JobguardError
 from jobguard.model.times import to_msdb
 from jobguard.runtime.check import check
@@ -58,7 +57,7 @@ def test_a_check_that_dies_anywhere_loses_nothing(site):
         rows = site.sql("SELECT verdict, policy FROM jobguard.runs WHERE run_date = ? AND run_time = ?", day, clock)
         assert len(rows) == 1, "a repeated commit must not record the run twice"
         assert not skipped or (holding and rows == [{"verdict": "skip", "policy": "delay"}])
-        assert settled(lambda: settings(as_configured(site.store.snapshot("ETL"))) == settings(job)), (
+        assert settled(lambda: settings(site.store.snapshot("ETL").as_configured()) == settings(job)), (
             seed,
             done.stderr,
         )

@@ -5,7 +5,6 @@ import json
 from jobguard.embedded.sqlite.overrides import forget_lost_alerts, restore_settings
 from jobguard.embedded.sqlite.session import Session
 from jobguard.model.errors import JobguardError
-from jobguard.model.snapshot import EMAIL, PAGE, SCHEDULE_ENABLED, SCHEDULE_START
 from jobguard.store.backend import Results, Row
 
 _PARTS = (
@@ -33,7 +32,7 @@ def archive_job(db: Session, job: Row) -> bool:
     if db.rows("SELECT 1 FROM sysmaintplan_subplans WHERE job_id = ?", job_id):
         raise JobguardError("The job belongs to a maintenance plan, so it is not deleted.")
     forget_lost_alerts(db, job)
-    for setting in (EMAIL, PAGE, SCHEDULE_START, SCHEDULE_ENABLED):
+    for setting in ("email", "page", "schedule_start", "schedule_enabled"):
         restore_settings(db, job, setting)
     parts = [json.dumps([_kept(row) for row in db.rows(sql, job_id)]) for sql in _PARTS]
     recent = db.rows("SELECT 1 FROM jobguard_archives WHERE job_id = ? AND archived_at > ?", job_id, db.now(-86400))

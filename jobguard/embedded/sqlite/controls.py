@@ -9,8 +9,7 @@ from jobguard.embedded.sqlite.requests import switch_queue
 from jobguard.embedded.sqlite.session import Session
 from jobguard.model import header
 from jobguard.model.errors import JobguardError
-from jobguard.model.job import GO_TO, NEXT_STEP, QUIT_FAILURE, QUIT_SUCCESS, Pair, Step
-from jobguard.model.snapshot import SCHEDULE_START
+from jobguard.model.job import GO_TO, NEXT_STEP, QUIT_FAILURE, QUIT_SUCCESS, Route, Step
 from jobguard.model.text import matches
 from jobguard.store.backend import Row
 from jobguard.store.decode import step_of
@@ -64,13 +63,13 @@ def pause(db: Session, job_name: str, reason: str = "", until_utc: str = "") -> 
 def resume(db: Session, job_name: str, reason: str | None = None) -> None:
     for job in _selected(db, job_name, "resume", reason):
         _change_state(db, job["job_id"], paused_until=None, pause_reason=None, resumed_at=db.now())
-        restore_settings(db, job, SCHEDULE_START)
+        restore_settings(db, job, "schedule_start")
 
 
 def run_once(db: Session, job_name: str, reason: str | None = None) -> None:
     for job in _selected(db, job_name, "run_once", reason):
         _change_state(db, job["job_id"], run_once=True)
-        restore_settings(db, job, SCHEDULE_START)
+        restore_settings(db, job, "schedule_start")
 
 
 def detach(db: Session, job_name: str, reason: str | None = None) -> None:
@@ -155,21 +154,21 @@ def _add_steps(db: Session, job_id: str, start_step: int, error_action: int, giv
     if "drain_command" in given:
         ours[header.DRAIN] = program | {"command": given["drain_command"]}
 
-    def shifted(route: Pair) -> Pair:
-        return route[0], route[1] and route[1] + len(ours)
+    def shifted(route: Route) -> Route:
+        return Route(route.action, route.step_id and route.step_id + len(ours))
 
     own = [
         Step(step.step_id + len(ours), step.name, on_success=shifted(step.on_success), on_fail=shifted(step.on_fail))
         for step in map(step_of, db.rows(_STEPS, job_id))
     ]
-    to_own = shifted((GO_TO, start_step)) if own else (QUIT_SUCCESS, 0)
-    to_work = (GO_TO, 3) if header.DRAIN in ours else to_own
+    to_own = shifted(Route(GO_TO, start_step)) if own else Route(QUIT_SUCCESS, 0)
+    to_work = Route(GO_TO, 3) if header.DRAIN in ours else to_own
     routes = [
-        Step(1, header.CHECK, on_success=to_work, on_fail=(NEXT_STEP, 0)),
-        Step(2, header.VERDICT, on_fail=to_work if error_action == GO_TO else (QUIT_FAILURE, 0)),
+        Step(1, header.CHECK, on_success=to_work, on_fail=Route(NEXT_STEP, 0)),
+        Step(2, header.VERDICT, on_fail=to_work if error_action == GO_TO else Route(QUIT_FAILURE, 0)),
     ]
     if header.DRAIN in ours:
-        after_failure = to_own if own and given.get("drain_optional") else (QUIT_FAILURE, 0)
+        after_failure = to_own if own and given.get("drain_optional") else Route(QUIT_FAILURE, 0)
         routes.append(Step(3, header.DRAIN, on_success=to_own, on_fail=after_failure))
     for step_id, (name, columns) in enumerate(ours.items(), 1):
         agent.sp_add_jobstep(db, job_id, step_id=step_id, step_name=name, **columns)

@@ -5,14 +5,12 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
-from jobguard.embedded.sqlite import agent, requests
-from jobguard.embedded.sqlite.archives import archive_job
+from jobguard.embedded.sqlite import changes, requests
 from jobguard.embedded.sqlite.notices import add_notice, deliver
-from jobguard.embedded.sqlite.overrides import override_setting, restore_settings
+from jobguard.embedded.sqlite.overrides import restore_settings
 from jobguard.embedded.sqlite.session import Session
 from jobguard.model.errors import JobguardError
-from jobguard.model.header import CHECK, DRAIN, VERDICT
-from jobguard.model.snapshot import DELETE_LEVEL, ON_ERROR, SCHEDULE_START
+from jobguard.model.header import CHECK, VERDICT
 from jobguard.model.times import from_msdb, past_instant
 from jobguard.store.backend import Results, Row, stamp, utc
 
@@ -51,7 +49,7 @@ def commit_decision(db: Session, job_id: str, version: int, state: str, history_
     failures = []
     for change in rest.get("changes", ()):
         try:
-            _apply_change(db, job, version + 1, change)
+            changes.apply(db, job, version + 1, change)
         except (JobguardError, sqlite3.Error) as error:
             failures.append(str(error))
     errors = " ".join(failures) or None
@@ -101,7 +99,7 @@ def verdict(db: Session, job_id: str, run_date: int, run_time: int) -> None:
         if not guard["incident_since"]:
             add_notice(db, job, {"kind": "guard_error", "body": body, "recipient": guard["notify"]})
     with suppress(JobguardError), db.transaction():
-        restore_settings(db, job, SCHEDULE_START)
+        restore_settings(db, job, "schedule_start")
     deliver(db, job_id)
     raise JobguardError(body)
 
@@ -155,40 +153,3 @@ def _record_start(db: Session, job_id: str, start: Json, claims: list[Json]) -> 
     ).lastrowid
     for claim in claims if claims and db.is_running(job_id) else ():
         requests.claim(db, job_id, claim["method"], claim["attempts"], claim["retry_seconds"], run_id=run_id)
-
-
-def _apply_change(db: Session, job: Row, version: int, change: Json) -> None:
-    job_id, op, setting, target = job["job_id"], change["op"], change["setting"], change["target"]
-    expect, value = (change["expect_a"], change["expect_b"]), (change["a"], change["b"])
-    if op == "sleep":
-        requests.sleep(db, job_id)
-    elif op == "wake":
-        requests.wake(db, job_id=job_id)
-    with db.transaction():
-        if db.value("SELECT version FROM jobguard_jobs WHERE job_id = ?", job_id) != version:
-            return
-        news = False
-        deletes = op == "delete" and not db.is_running(job_id)
-        if op == "override":
-            news = override_setting(db, job, setting, target, expect, value, change["policy"])
-        elif op == "restore":
-            restore_settings(db, job, setting, target)
-        elif op == "route":
-            _reroute(db, job, VERDICT if setting == ON_ERROR else DRAIN, expect[0], *value)
-        if deletes or (news and setting == DELETE_LEVEL):
-            news = archive_job(db, job)
-        if news and "kind" in change:
-            add_notice(db, job, change)
-        if deletes:
-            with db.as_owner(job["owner_sid"]):
-                agent.sp_delete_job(db, job_id)
-
-
-def _reroute(db: Session, job: Row, name: str, expected: int, action: int, target: int) -> None:
-    job_id = job["job_id"]
-    step = db.row("SELECT * FROM sysjobsteps WHERE job_id = ? AND step_name = ?", job_id, name)
-    if step and step["on_fail_action"] == expected:
-        with db.as_owner(job["owner_sid"]):
-            agent.sp_update_jobstep(db, step["step_id"], job_id, on_fail_action=action, on_fail_step_id=target)
-        if name == VERDICT:
-            db.update("jobguard_jobs", {"error_action": action}, job_id=job_id)

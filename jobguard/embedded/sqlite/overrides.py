@@ -4,21 +4,23 @@ from jobguard.embedded.sqlite import agent
 from jobguard.embedded.sqlite.notices import add_notice
 from jobguard.embedded.sqlite.session import Session
 from jobguard.model.errors import JobguardError
-from jobguard.model.job import Pair
-from jobguard.model.snapshot import DELETE_LEVEL, EMAIL, ENABLED, PAGE, SCHEDULE_ENABLED, SCHEDULE_START
 from jobguard.store.backend import Row
 
+Columns = tuple[int, int]
+"""A value as `jobguard_overrides` holds it."""
 _COLUMNS = {
-    EMAIL: ("notify_level_email", "notify_email_operator_id"),
-    PAGE: ("notify_level_page", "notify_page_operator_id"),
-    ENABLED: ("enabled", "0"),
-    DELETE_LEVEL: ("delete_level", "0"),
-    SCHEDULE_START: ("active_start_date", "active_start_time"),
-    SCHEDULE_ENABLED: ("enabled", "0"),
+    "email": ("notify_level_email", "notify_email_operator_id"),
+    "page": ("notify_level_page", "notify_page_operator_id"),
+    "enabled": ("enabled", "0"),
+    "delete_level": ("delete_level", "0"),
+    "schedule_start": ("active_start_date", "active_start_time"),
+    "schedule_enabled": ("enabled", "0"),
 }
 
 
-def override_setting(db: Session, job: Row, setting: str, target: int, expect: Pair, value: Pair, policy: str) -> bool:
+def override_setting(
+    db: Session, job: Row, setting: str, target: int, expect: Columns, value: Columns, policy: str
+) -> bool:
     if _read(db, job, setting, target) != expect:
         return False
     if target and jobs_of(db, target) != [job["job_id"]]:
@@ -42,10 +44,10 @@ def restore_settings(db: Session, job: Row, only: str | None = None, only_target
         setting, target = row["setting"], row["target"]
         original, applied = (row["original_a"], row["original_b"]), (row["applied_a"], row["applied_b"])
         now = _read(db, job, setting, target)
-        if now and setting == SCHEDULE_START:
+        if now and setting == "schedule_start":
             day, clock = (original[at] if now[at] == applied[at] else now[at] for at in (0, 1))
             original, applied = (day, clock), now
-        if setting != ENABLED and now == applied != original:
+        if setting != "enabled" and now == applied != original:
             write_setting(db, job, setting, target, original, row["operator"])
 
 
@@ -60,7 +62,9 @@ def forget_lost_alerts(db: Session, job: Row) -> None:
         add_notice(db, job, {"kind": "effect_failed", "body": f"{lost} Give the job another operator."})
 
 
-def write_setting(db: Session, job: Row, setting: str, target: int, value: Pair, operator: str | None = None) -> None:
+def write_setting(
+    db: Session, job: Row, setting: str, target: int, value: Columns, operator: str | None = None
+) -> None:
     arguments: dict[str, object] = {
         name: part for name, part in zip(_COLUMNS[setting], value, strict=True) if name != "0"
     }
@@ -68,7 +72,7 @@ def write_setting(db: Session, job: Row, setting: str, target: int, value: Pair,
         with db.as_owner(db.value("SELECT owner_sid FROM sysschedules WHERE schedule_id = ?", target)):
             agent.sp_update_schedule(db, target, **arguments)
         return
-    if setting in (EMAIL, PAGE):
+    if setting in ("email", "page"):
         name = db.value(
             "SELECT name FROM sysoperators WHERE id = ? OR name = ? ORDER BY id <> ?", value[1], operator, value[1]
         )
@@ -85,7 +89,7 @@ def jobs_of(db: Session, schedule_id: int) -> list[str]:
     return [row[0] for row in db.rows("SELECT job_id FROM sysjobschedules WHERE schedule_id = ?", schedule_id)]
 
 
-def _read(db: Session, job: Row, setting: str, target: int) -> Pair | None:
+def _read(db: Session, job: Row, setting: str, target: int) -> Columns | None:
     source = "sysschedules WHERE schedule_id = ?" if target else "sysjobs WHERE job_id = ?"
     row = db.row(f"SELECT {', '.join(_COLUMNS[setting])} FROM {source}", target or job["job_id"])
     return row and (row[0], row[1])

@@ -9,7 +9,6 @@ from jobguard.embedded.sqlite import agent
 from jobguard.embedded.sqlite.overrides import jobs_of, write_setting
 from jobguard.embedded.sqlite.session import Session
 from jobguard.model.errors import JobguardError
-from jobguard.model.snapshot import SCHEDULE_ENABLED
 from jobguard.store.backend import Results, Row, stamp, utc
 from jobguard.store.queue import LONGEST_PARAMETERS
 
@@ -150,7 +149,7 @@ def switch_queue(db: Session, job: Row, *, on: bool) -> None:
         *(job["job_id"], on),
     )
     if schedule_id and (on or set(jobs_of(db, schedule_id)) <= {job["job_id"]}):
-        write_setting(db, job, SCHEDULE_ENABLED, schedule_id, (int(on), 0))
+        write_setting(db, job, "schedule_enabled", schedule_id, (int(on), 0))
 
 
 def _held(db: Session, job_id: str, request_id: int, attempt: int, now: str) -> Row:

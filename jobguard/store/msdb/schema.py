@@ -1,7 +1,7 @@
 """The batches that install and uninstall the files in `sql/`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib.resources import files
 
 from jobguard.store.backend import SCHEMA_VERSION, Call
@@ -22,12 +22,22 @@ IF DATABASE_PRINCIPAL_ID(N'{role}') IS NOT NULL DROP ROLE {role};"""
 _REFUSE_NEWER = f"""IF OBJECT_ID(N'jobguard.settings') IS NOT NULL
     EXEC (N'IF EXISTS (SELECT 1 FROM jobguard.settings WHERE schema_version > {SCHEMA_VERSION})
         THROW 50000, N''A newer jobguard installed this schema. Upgrade this copy of jobguard.'', 1;');"""
+_APPLY_CHANGE = """-- Applies one change of a decision, given as a JSON object, through the procedure that its op names.
+CREATE PROCEDURE jobguard.apply_change
+    @job_id uniqueidentifier,
+    @version int,
+    @change nvarchar(max)
+AS
+BEGIN
+    DECLARE @op nvarchar(128) = JSON_VALUE(@change, '$.op');
+{calls}
+END;"""
 _STOP_AFTER_ERROR = "IF @@TRANCOUNT = 0 SET NOEXEC ON;"
 
 
 def installing(configure: Call) -> list[str]:
     """The migrations that the server has not had bring its tables up to date. Everything else is replaced."""
-    views, procedures, triggers = _views(), _folder("procedures"), _folder("triggers")
+    views, procedures, triggers = _views(), _procedures(), _folder("triggers")
     return [
         f"{SESSION}\nSET XACT_ABORT ON;\nBEGIN TRANSACTION;",
         _file("preconditions.sql"),
@@ -53,7 +63,7 @@ def uninstalling(release: Call) -> list[str]:
     migrations = "".join(_folder("migrations").values())
     tables = re.findall(r"CREATE TABLE jobguard\.(\w+)", migrations)
     # The server may never have been upgraded, and still have what a migration drops.
-    procedures = [*_folder("procedures"), *re.findall(r"DROP PROCEDURE IF EXISTS jobguard\.(\w+)", migrations)]
+    procedures = [*_procedures(), *re.findall(r"DROP PROCEDURE IF EXISTS jobguard\.(\w+)", migrations)]
     drops = [*_drops("VIEW", _views()), *_drops("TABLE", tables), *_drops("PROCEDURE", procedures)]
     return [
         f"{SESSION}\nSET XACT_ABORT ON;\nIF OBJECT_ID(N'{release.procedure}') IS NOT NULL\n{statements([release])}\n"
@@ -89,6 +99,20 @@ def _file(name: str) -> str:
 def _folder(name: str) -> dict[str, str]:
     names = sorted(each.name for each in files("jobguard.sql").joinpath(name).iterdir())
     return {each.removesuffix(".sql"): _file(f"{name}/{each}") for each in names}
+
+
+def _procedures() -> dict[str, str]:
+    changes = _folder("changes")
+    return _folder("procedures") | changes | {"apply_change": _apply_change(changes)}
+
+
+def _apply_change(changes: Iterable[str]) -> str:
+    """Each call is written out, since a name in a variable would not be sure to keep the ownership chain."""
+    calls = [
+        f"    IF @op = N'{name.removeprefix('change_')}' EXEC jobguard.{name} @job_id, @version, @change;"
+        for name in changes
+    ]
+    return _APPLY_CHANGE.format(calls="\n".join(calls))
 
 
 def _views() -> dict[str, str]:

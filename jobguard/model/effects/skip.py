@@ -1,0 +1,30 @@
+"""`Skip`."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from jobguard.model.effects.base import Effect
+
+
+@dataclass
+class Skip(Effect):
+    """Do not run the work. `until` is the aware time from which it might run again, if known."""
+
+    reason: str
+    until: datetime | None = None
+    firm: bool = False
+    """A firm skip holds even against `run-once`."""
+
+    def is_valid(self) -> bool:
+        return super().is_valid() and (self.until is None or self.until.utcoffset() is not None)
+
+    def describe(self) -> str:
+        return f"skip ({self.reason})"
+
+    def holds(self, *, run_once: bool) -> bool:
+        return self.firm or not run_once
+
+    @property
+    def end(self) -> datetime:
+        """Any skip that holds skips the start, and the one that ends last gives the reason."""
+        return self.until or datetime.max.replace(tzinfo=UTC)
