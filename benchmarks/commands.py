@@ -86,7 +86,7 @@ def _calls(site: Site, on_server: bool) -> dict[str, float]:
             "`jobguard.pause`": lambda: store.control("pause", "job 7", "x", later),
             "`jobguard.resume`": lambda: store.control("resume", "job 7"),
             "`jobguard.run_once`": lambda: store.control("run_once", "job 7"),
-            "`jobguard.finish_sweep`": store.finish_sweep,
+            "The end of a sweep": lambda: store.finish_sweep(datetime.now(UTC)),
         }
         if on_server:
             calls |= {

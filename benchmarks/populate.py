@@ -89,7 +89,7 @@ def requests(site: Site, count: int, status: str = "pending", parameters: str = 
     finished = "NULL" if status == "pending" else "'2099-01-01T00:00:00'"
     site.sql(
         "INSERT INTO jobguard.requests "
-        "(job_id, method, parameters, status, attempts, forgiven, submitted_by, submitted_at, finished_at) "
+        "(job_id, method, parameters, status, attempts, uncounted_attempts, submitted_by, submitted_at, finished_at) "
         f"SELECT job_id, method, '{parameters}', '{status}', 0, 0, 'app', '2020-01-01T00:00:00', {finished} "
         f"FROM jobguard.methods, {numbers(count + 1)}"
     )

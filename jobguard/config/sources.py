@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from jobguard.model.errors import JobguardError
+from jobguard.model.snapshot import PolicyRow, WindowRow
 from jobguard.model.text import fold, fold_name, suggestion
 
 LARGEST_SOURCE = 2_000_000
@@ -145,38 +146,38 @@ def from_document(name: str, document: Mapping[str, Any]) -> Source:
     return Source(name, document.get("policy", {}), document.get("notifier", {}), problem)
 
 
-def from_rows(policies: Sequence[Mapping[str, Any]], windows: Sequence[Mapping[str, Any]]) -> Iterator[Source]:
-    ranges: dict[str, list[Mapping[str, Any]]] = {}
-    for row in windows:
-        ranges.setdefault(fold(row["policy"]), []).append(row)
+def from_rows(policies: Sequence[PolicyRow], windows: Sequence[WindowRow]) -> Iterator[Source]:
+    ranges: dict[str, list[WindowRow]] = {}
+    for window in windows:
+        ranges.setdefault(fold(window.policy), []).append(window)
     for row in policies:
-        name = row["name"].strip()
+        name = row.name.strip()
         source = f"{TABLE} row '{name}'"
         try:
             yield Source(source, {name: _row_settings(row, ranges.pop(fold(name), []))})
         except (ValueError, RecursionError) as error:
             yield Source(source, {name: None}, problem=f"{source}: {error}")
     for rows in ranges.values():
-        name = rows[0]["policy"].strip()
+        name = rows[0].policy.strip()
         yield Source(f"{TABLE} row '{name}'", problem=f"jobguard.windows: there is no row '{name}' in {TABLE}")
 
 
-def _row_settings(row: Mapping[str, Any], ranges: list[Mapping[str, Any]]) -> dict[str, Any]:
-    if len(row["settings"]) > LARGEST_SOURCE:
+def _row_settings(row: PolicyRow, ranges: list[WindowRow]) -> dict[str, Any]:
+    if len(row.settings) > LARGEST_SOURCE:
         raise ValueError(f"its settings are longer than {LARGEST_SOURCE:,} characters")
     try:
-        settings = json.loads(row["settings"], object_pairs_hook=_without_repeats)
+        settings = json.loads(row.settings, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
         raise ValueError(f"its settings are not valid JSON: {error}") from None
     if not isinstance(settings, dict):
         raise ValueError('its settings are not a JSON object, such as {"jobs": ["ETL"]}')
-    if fold_name(str(settings.setdefault("kind", row["kind"]))) != fold_name(row["kind"]):
-        raise ValueError(f"its kind is '{row['kind']}', but its settings say '{settings['kind']}'")
+    if fold_name(str(settings.setdefault("kind", row.kind))) != fold_name(row.kind):
+        raise ValueError(f"its kind is '{row.kind}', but its settings say '{settings['kind']}'")
     for each in ranges:
-        key = "deny" if each["is_deny"] else "allow"
+        key = "deny" if each.is_deny else "allow"
         entries = settings.get(key, [])
-        opens, closes = (each[column].strip().removesuffix(".0000000") for column in ("start_time", "end_time"))
-        entry = f"{each['weekday'].strip()} {opens}-{closes}"
+        opens, closes = (time.strip().removesuffix(".0000000") for time in (each.start_time, each.end_time))
+        entry = f"{each.weekday.strip()} {opens}-{closes}"
         settings[key] = [*(entries if isinstance(entries, list) else [entries]), entry]
     return settings
 

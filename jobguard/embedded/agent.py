@@ -198,7 +198,7 @@ class Agent:
         self._running.remove(job.job_id)
         self._free_from[job.job_id] = self.now + _QUIET_AFTER_RUN + SECOND * (self.now.microsecond > 0)
         if job.job_id in self.jobs and job.delete_level & outcome:
-            self.store.backend.call("dbo.sp_delete_job", job_id=job.job_id)
+            self.store.delete_job(job.job_id)
             self.reload(job.job_id)
         elif job.job_id in self.jobs:
             self._plan(job.job_id)

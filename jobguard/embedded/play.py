@@ -20,11 +20,13 @@ from jobguard.model.times import seconds_of, wall
 from jobguard.runtime.guard import Guard
 from jobguard.runtime.sweep import sweep
 from jobguard.setup.attach import Options
-from jobguard.store.backend import Backend, Call, utc
+from jobguard.store import agent as agent_calls
+from jobguard.store.backend import Backend
 from jobguard.store.queue import Lease, Queue
+from jobguard.store.results import utc
 from jobguard.store.store import Store
 
-_FAILING = json.dumps({"fails": True})
+_FAILING = {"fails": True}
 
 
 class Play:
@@ -110,7 +112,7 @@ class Play:
 
     def _add_schedule(self, job: str, name: str) -> None:
         if name in self._schedule_ids:
-            self.backend.call("dbo.sp_attach_schedule", job_name=job, schedule_id=self._schedule_ids[name])
+            self.store.run([agent_calls.attach_schedule(job, self._schedule_ids[name])])
             return
         columns = self.scenario.schedules[name].columns(wall(self.scenario.start, self.scenario.zone).date())
         try:
@@ -122,7 +124,7 @@ class Play:
         table = self.scenario.jobs[job.name]
         fails = any(self.scenario.instant(first) <= start < self.scenario.instant(last) for first, last in table.fails)
         if lease:
-            fails |= lease.parameters == _FAILING
+            fails |= json.loads(lease.parameters) == _FAILING
         elif any(event.fails for event in self.scenario.events):
             held = self.queue.requests(2**31 - 1, job_id=job.job_id, status="running")
             fails |= any(each.parameters for each in held)
@@ -146,18 +148,17 @@ class Play:
 
     def _happen_to(self, job: Job, event: Event) -> None:
         if event.do in ("enable", "disable"):
-            self.backend.call("dbo.sp_update_job", job_id=job.job_id, enabled=int(event.do == "enable"))
+            self.store.run([agent_calls.update_job(job.name, enabled=int(event.do == "enable"))])
         elif event.do == "start":
             if not self.store.snapshot(job_id=job.job_id).job.running_since:
-                self.backend.call("dbo.sp_start_job", job_id=job.job_id)
+                self.store.start_job(job.job_id)
         elif event.do in ("pause", "resume", "run_once"):
             until = self.scenario.instant(event.until) if event.until and event.do == "pause" else None
             self.store.control(event.do, job.name, "asked for in the scenario", until)
 
     def _submit(self, event: Event) -> None:
         method = event.method or ""
-        submit = Call("jobguard.submit", {"method": method, "parameters": _FAILING if event.fails else "{}"})
-        self.backend.run([submit] * event.count)
+        self.queue.submit_together(method, [_FAILING if event.fails else {}] * event.count)
         if event.wake:
             self.queue.wake(method, event.start_now)
 

@@ -8,7 +8,6 @@ from jobguard.model.job import GO_TO, QUIT_FAILURE, QUIT_SUCCESS, Job, Route, St
 CHECK, VERDICT, DRAIN = "jobguard check", "jobguard verdict", "jobguard drain"
 OURS = (CHECK, VERDICT, DRAIN)
 EXIT_SKIP = 10
-ROUTE_COLUMNS = ("on_success_action", "on_success_step_id", "on_fail_action", "on_fail_step_id")
 
 
 def own_steps(steps: Sequence[Step]) -> list[Step]:

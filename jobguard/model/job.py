@@ -8,6 +8,7 @@ from jobguard.model.schedule import Schedule
 QUIT_SUCCESS, QUIT_FAILURE, NEXT_STEP, GO_TO = 1, 2, 3, 4
 NEVER, ON_SUCCESS, ON_FAILURE, ALWAYS = 0, 1, 2, 3
 SWEEP_JOB, SELF_TEST_JOB = "jobguard sweep", "jobguard self-test"
+SWEEP_STEP = "sweep"
 
 
 class Route(NamedTuple):

@@ -9,6 +9,26 @@ from jobguard.model.settings import Override, Setting
 from jobguard.model.state import PolicyCopy
 
 
+class PolicyRow(NamedTuple):
+    """A row of `jobguard.policies`."""
+
+    name: str
+    kind: str
+    settings: str
+    changed_by: str | None = None
+    changed_at: datetime | None = None
+
+
+class WindowRow(NamedTuple):
+    """A row of `jobguard.windows`."""
+
+    policy: str
+    weekday: str
+    start_time: str
+    end_time: str
+    is_deny: bool = False
+
+
 class Server(NamedTuple):
     now: datetime
     zone: tzinfo
@@ -20,8 +40,8 @@ class Server(NamedTuple):
     """The zone recorded at `install`. `zone` differs if that one no longer fits the server's clock."""
     operator: str | None = None
     swept: datetime | None = None
-    policy_rows: tuple[dict[str, Any], ...] = ()
-    window_rows: tuple[dict[str, Any], ...] = ()
+    policy_rows: tuple[PolicyRow, ...] = ()
+    window_rows: tuple[WindowRow, ...] = ()
 
 
 class QueueDepth(NamedTuple):

@@ -127,6 +127,6 @@ def _origin(selected: Selected, snapshot: Snapshot) -> str:
     if selected.stale:
         return f"{source} (last good copy)"
     for row in snapshot.server.policy_rows if is_row(source) else ():
-        if fold(row["name"]) == fold(selected.name) and row["changed_by"]:
-            return f"{source}, changed by {row['changed_by']} at {str(row['changed_at'])[:16].replace('T', ' ')} UTC"
+        if fold(row.name) == fold(selected.name) and row.changed_by:
+            return f"{source}, changed by {row.changed_by} at {row.changed_at:%Y-%m-%d %H:%M} UTC"
     return source

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from datetime import datetime
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from jobguard.engine.ledger import CaughtUp, catch_up, count_run
 from jobguard.engine.opinions import Answer, Selected, remember
@@ -12,11 +12,10 @@ from jobguard.engine.verdict import verdict_of
 from jobguard.engine.workload import QueuePolicy
 from jobguard.model.effects.base import Replayed
 from jobguard.model.errors import JobguardError
-from jobguard.model.run import Run
+from jobguard.model.run import Result, Run
 from jobguard.model.snapshot import Server, Snapshot
 from jobguard.model.state import FAILURES_KEPT, State
 from jobguard.runtime.guard import Guard
-from jobguard.store.backend import utc
 
 _WORK = ("succeeded", "failed")
 _MOST_LEDGER_ROWS = 1_000_000
@@ -55,9 +54,8 @@ def replay(guard: Guard) -> tuple[Server, Replay]:
         raise JobguardError("\n".join(problems))
     ledger: dict[str, dict[datetime, Run]] = defaultdict(dict)
     for row in guard.store.runs(None, _MOST_LEDGER_ROWS)[0]:
-        if row["ended_at"]:
-            started = utc(row["started_at"])
-            ledger[row["job_id"]][started] = Run(started, utc(row["ended_at"]), row["result"])
+        if row.ended_at:
+            ledger[row.job_id][row.started_at] = Run(row.started_at, row.ended_at, cast(Result, row.result))
     jobs, left_out = [], set()
     for snapshot in snapshots:
         selected = library.select(snapshot.job).policies

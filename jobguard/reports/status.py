@@ -8,7 +8,6 @@ from jobguard.engine.ledger import catch_up
 from jobguard.model.header import on_error_of
 from jobguard.model.settings import ENABLED
 from jobguard.model.snapshot import Enrolment, Snapshot
-from jobguard.store.backend import maybe_utc, utc
 from jobguard.store.store import Store
 
 
@@ -70,12 +69,9 @@ def history(store: Store, snapshots: list[Snapshot], most: int) -> tuple[list[Hi
     """The newest runs of one job or of every job, and people's actions on them, each oldest first."""
     rows, actions = store.runs(snapshots[0].job.job_id if len(snapshots) == 1 else None, most)
     runs: dict[object, HistoryLine] = {
-        row["run_id"]: HistoryLine(
-            row["job"], utc(row["started_at"]), maybe_utc(row["ended_at"]), row["result"],
-            row["policy"], row["reason"], row["observed"],
-        )
+        row.run_id: HistoryLine(row.job, row.started_at, row.ended_at, row.result, row.policy, row.reason, row.observed)
         for row in rows
-    }  # fmt: skip
+    }
     recorded = {(each.job, each.start) for each in runs.values()}
     for snapshot in snapshots:
         for run in catch_up(snapshot).finished:
@@ -84,14 +80,7 @@ def history(store: Store, snapshots: list[Snapshot], most: int) -> tuple[list[Hi
             elif (snapshot.job.name, run.started) not in recorded:
                 runs[object()] = HistoryLine(snapshot.job.name, run.started, run.ended, run.result)
     done = [
-        HistoryLine(
-            row["job_name"],
-            utc(row["done_at"]),
-            maybe_utc(row["paused_until"]),
-            row["action"],
-            reason=row["reason"],
-            by=row["done_by"],
-        )
+        HistoryLine(row.job_name, row.done_at, row.paused_until, row.action, reason=row.reason, by=row.done_by)
         for row in reversed(actions)
     ]
     return sorted(runs.values(), key=lambda each: each.start)[-most:], done

@@ -38,7 +38,7 @@ def timeline(guard: Guard, period: timedelta) -> Timeline:
     start = end - step * SLICES
     counts: dict[str, dict[str, Counter[int]]] = defaultdict(lambda: defaultdict(Counter))
     for row in guard.store.timeline(start, int(step.total_seconds())):
-        counts[row["job_id"]][row["result"]][row["slice"]] += row["runs"]
+        counts[row.job_id][row.result][row.slice] += row.runs
     shut: dict[int, list[tuple[datetime, datetime]]] = {}
     lanes = []
     for snapshot in snapshots:

@@ -56,7 +56,7 @@ class _Outside:
         self.closed = False
 
     def query(self, sql: str, *parameters: object) -> list[dict[str, Any]]:
-        return self._once(("query", sql, parameters), lambda: self._store.backend.query(sql, *parameters))
+        return self._once(("query", sql, parameters), lambda: self._store.query(sql, *parameters))
 
     def record(self, job_name: str) -> Record:
         return self._once(("record", job_name), lambda: Record.of(catch_up(self._store.snapshot(job_name)).state))

@@ -6,7 +6,8 @@ from functools import partial
 from jobguard.config.library import Library
 from jobguard.engine.isolation import within
 from jobguard.model.errors import JobguardError
-from jobguard.store.store import Store, Waiting
+from jobguard.store.rows import Waiting
+from jobguard.store.store import Store
 
 _SEND_SECONDS = 8.0
 

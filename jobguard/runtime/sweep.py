@@ -12,7 +12,7 @@ from jobguard.runtime import notices
 from jobguard.runtime.check import TRIES
 from jobguard.runtime.gather import Gatherer
 from jobguard.runtime.guard import Guard
-from jobguard.store.store import Waiting
+from jobguard.store.rows import Waiting
 
 
 class Swept(NamedTuple):
@@ -39,7 +39,7 @@ def sweep(guard: Guard) -> Swept:
         snapshot = by_id.get(notice.job_id) or next(iter(snapshots), None)
         return guard.library_of(snapshot) if snapshot else guard.library(server)
 
-    run.faults += notices.deliver(guard.store, guard.store.finish_sweep(), library_of, server.name)
+    run.faults += notices.deliver(guard.store, guard.store.finish_sweep(server.now), library_of, server.name)
     return Swept(server.name, len(snapshots), run.done, list(dict.fromkeys(run.faults)))
 
 

@@ -1,28 +1,28 @@
 """Plans what `attach` will do to each job, and why it must refuse some."""
 
 import re
-from collections.abc import Iterator
-from datetime import datetime
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from jobguard.config.selector import Selector, chosen
 from jobguard.config.sources import is_row
-from jobguard.engine.opinions import Selection, copies_of, notify_of, queue_policy
+from jobguard.engine.opinions import Answer, Selection, copies_of, notify_of, queue_policy
 from jobguard.engine.situation import Situation
 from jobguard.engine.verdict import wanted_on_error
 from jobguard.engine.workload import QueuePolicy
 from jobguard.model.errors import JobguardError
 from jobguard.model.header import CHECK, own_start, own_steps
-from jobguard.model.job import ON_SUCCESS, SWEEP_JOB, Job
+from jobguard.model.job import GO_TO, ON_SUCCESS, QUIT_FAILURE, SWEEP_JOB, SWEEP_STEP, Job
 from jobguard.model.schedule import Schedule
 from jobguard.model.snapshot import Snapshot
 from jobguard.model.text import fold, suggestion
 from jobguard.runtime.gather import Gatherer
 from jobguard.runtime.guard import Guard, without_header
-from jobguard.setup.launcher import VERDICT_COMMAND, Launcher
+from jobguard.setup.launcher import Launcher
 from jobguard.setup.rights import Rights, lack, needs_server_state, proxy_of
-from jobguard.store.backend import Call
-from jobguard.store.encode import copies_text
+from jobguard.setup.wiring import Header, add_header
+from jobguard.store import admin, agent
+from jobguard.store.operations import Operation
 
 _MANAGED = {
     "a replication job": r"repl-.*|.* (distribution|snapshot|logreader|merge|queuereader)",
@@ -48,7 +48,7 @@ class Plan(NamedTuple):
     policies: tuple[str, ...] = ()
     on_error: str | None = None
     notes: tuple[str, ...] = ()
-    call: Call | None = None
+    operations: Sequence[Operation] = ()
     policy_path: str | None = None
 
 
@@ -77,10 +77,12 @@ def plan(guard: Guard, selector: Selector | None, options: Options) -> list[Plan
     if not plans:
         raise JobguardError("No policy selects any job. Check --policies, or name the jobs to attach.")
     for job in (each.job for each in snapshots if each.job.name == SWEEP_JOB and each.enrolment is None):
-        old = job.steps[0].command if job.steps else None
-        if old != (command := options.launcher.keeping(old).sweep()):
-            call = Call("jobguard.configure", {"sweep_command": command})
-            plans.append(Plan(job.name, "update", notes=("It will start this copy of jobguard.",), call=call))
+        step = job.step(SWEEP_STEP)
+        if step and step.command != (command := options.launcher.keeping(step.command).sweep()):
+            operations = agent.set_command(job.name, SWEEP_STEP, command)
+            plans.append(
+                Plan(job.name, "update", notes=("It will start this copy of jobguard.",), operations=operations)
+            )
     return plans
 
 
@@ -99,49 +101,53 @@ class _Planner:
             return Plan(job.name, "refuse", notes=(str(error),))
 
     def _attach(self, snapshot: Snapshot) -> Plan:
-        options, before, now = self._options, snapshot.enrolment, snapshot.server.now
-        header = (before is None or before.header) if options.header is None else options.header
-        library = self._guard.library_of(snapshot)
-        selection = library.select(snapshot.job, before.policies if before else ())
-        selection = selection if header else without_header(selection, snapshot.job.name)
-        if selection.problems:
-            raise JobguardError(" ".join(selection.problems))
-        situation = Situation(snapshot)
-        job, policies = situation.job, self._gatherer.gather(selection, snapshot).policies
-        answers = situation.ask(policies, now, starting=False)
-        opinions = [each.opinion for each in answers]
-        for opinion in opinions:
-            if opinion.fault:
-                raise JobguardError(f"Policy '{opinion.policy}': {opinion.fault}")
+        options, before, job = self._options, snapshot.enrolment, snapshot.as_configured()
+        wants_header = (before is None or before.header) if options.header is None else options.header
+        path = self._guard.library_of(snapshot).root
+        selection, answers = self._policies(snapshot, wants_header)
         if job.running_since:
             raise JobguardError("It is running. Wait until it ends.")
 
         by_hand = before.on_error if before and options.on_error is None else options.on_error
         by_hand = None if by_hand == "auto" else by_hand
-        on_error = wanted_on_error(by_hand, opinions)
-        since: datetime | None = None if options.for_later else now
-        arguments: dict[str, object] = {
-            "job_name": job.name,
-            "policies": copies_text(copies_of(answers, since)),
-            "policy_path": library.root,
-            "notify": notify_of(policies),
-            "on_error": on_error,
-            "on_error_by_hand": by_hand is not None,
-        }
-        notes = [] if policies else ["No policy selects it yet."]
-        if before and before.policy_path and before.policy_path != library.root:
-            notes.append(f"It no longer takes policies from {before.policy_path}.")
-        if header:
-            arguments |= self._header(snapshot, job, selection, library.root)
-            notes += _queue_notes(job, queue_policy(selection))
-            if (job.email.level | job.page.level) & ON_SUCCESS:
-                notes.append("It notifies on success, and Agent counts a skip as one.")
-        names = tuple(each.name for each in policies)
-        call = Call("jobguard.attach", arguments)
-        action: Literal["attach", "update"] = "update" if before else "attach"
-        return Plan(job.name, action, names, on_error if header else None, tuple(notes), call, library.root)
+        on_error = wanted_on_error(by_hand, [each.opinion for each in answers])
+        header = self._header(snapshot, selection, path, on_error) if wants_header else None
+        queue = queue_policy(selection) if header else None
+        row = admin.Enrolling(
+            header=wants_header,
+            start_step=own_start(job.steps, job.start_step, before.start_step if before and before.header else None),
+            on_error=by_hand,
+            error_action=GO_TO if on_error == "run" else QUIT_FAILURE,
+            policy_path=path,
+            policies=copies_of(answers, None if options.for_later else snapshot.server.now),
+            notify=notify_of(selection.policies),
+        )
+        return Plan(
+            job=job.name,
+            action="update" if before else "attach",
+            policies=tuple(each.name for each in selection.policies),
+            on_error=on_error if header else None,
+            notes=(*_notes(snapshot, row), *_queue_notes(job, queue)),
+            operations=list(_operations(snapshot, row, header, queue)),
+            policy_path=path,
+        )
 
-    def _header(self, snapshot: Snapshot, job: Job, selection: Selection, path: str | None) -> dict[str, object]:
+    def _policies(self, snapshot: Snapshot, has_header: bool) -> tuple[Selection, list[Answer]]:
+        """The job's policies and what they say now. Any fault in them refuses the job."""
+        copies = snapshot.enrolment.policies if snapshot.enrolment else ()
+        selection = self._guard.library_of(snapshot).select(snapshot.job, copies)
+        selection = selection if has_header else without_header(selection, snapshot.job.name)
+        if selection.problems:
+            raise JobguardError(" ".join(selection.problems))
+        gathered = self._gatherer.gather(selection, snapshot).policies
+        answers = Situation(snapshot).ask(gathered, snapshot.server.now, starting=False)
+        for _, opinion in answers:
+            if opinion.fault:
+                raise JobguardError(f"Policy '{opinion.policy}': {opinion.fault}")
+        return selection, answers
+
+    def _header(self, snapshot: Snapshot, selection: Selection, path: str | None, on_error: str) -> Header:
+        job = snapshot.as_configured()
         if not snapshot.server.has_cmdexec:
             raise JobguardError("Agent on Linux has no CmdExec, so a header cannot run. Use --no-header.")
         if job.delete_level & ON_SUCCESS:
@@ -150,29 +156,44 @@ class _Planner:
                 "Clear that setting, and use an auto_delete policy."
             )
         old = job.step(CHECK)
-        launcher, proxy = (
-            self._options.launcher.keeping(old.command if old else None),
-            proxy_of(job, self._options.proxy),
-        )
+        launcher = self._options.launcher.keeping(old.command if old else None)
+        proxy = proxy_of(job, self._options.proxy)
         if missing := self._rights.missing_for_job(job, proxy, server_state=needs_server_state(selection)):
             raise JobguardError(f"Grants are missing: {'; '.join(map(lack, missing))}. Run `jobguard grants` for it.")
-        arguments: dict[str, object] = {
-            "check_command": launcher.check(path),
-            "verdict_command": VERDICT_COMMAND,
-            "proxy_name": proxy,
-        }
-        queue = queue_policy(selection)
-        if queue:
-            arguments |= {"schedule_name": _queue_schedule(job, queue).name, "methods": list(queue.method)}
-        if queue and queue.drained:
-            arguments |= {"drain_command": launcher.drain(path), "drain_optional": queue.mode != "enforce"}
-        steps = own_steps(job.steps)
-        if not steps and "drain_command" not in arguments:
-            raise JobguardError("It has no steps of its own to guard.")
-        start_step = own_start(job.steps, job.start_step, snapshot.enrolment and snapshot.enrolment.start_step)
-        if steps and start_step > len(steps):
-            raise JobguardError("Its start step does not exist. Choose one in the job's properties.")
-        return arguments
+        header = Header(launcher.check(path), proxy, runs_on_error=on_error == "run")
+        if (queue := queue_policy(selection)) and queue.drained:
+            return header._replace(drain_command=launcher.drain(path), drain_optional=queue.mode != "enforce")
+        return header
+
+
+def _operations(
+    snapshot: Snapshot, row: admin.Enrolling, header: Header | None, queue: QueuePolicy | None
+) -> Iterator[Operation]:
+    job, steps = snapshot.job, own_steps(snapshot.job.steps)
+    schedule = _queue_schedule(job, queue) if queue else None
+    if header and not steps and not header.drain_command:
+        raise JobguardError("It has no steps of its own to guard.")
+    if header and steps and row.start_step > len(steps):
+        raise JobguardError("Its start step does not exist. Choose one in the job's properties.")
+    yield admin.clear_header(job.name, steps, row.start_step)
+    if snapshot.queue and snapshot.queue.schedule_id != (schedule and schedule.schedule_id):
+        yield agent.enable_schedule(snapshot.queue.schedule_id)  # Nothing would wake it again.
+    if header:
+        yield from add_header(job.name, header, steps, row.start_step)
+    yield from admin.enrol(job.name, row)
+    if queue or snapshot.queue:
+        yield from admin.set_queue(job.name, schedule.name if schedule else None, list(queue.method) if queue else [])
+    yield admin.log_action(job.name, "attach")
+
+
+def _notes(snapshot: Snapshot, row: admin.Enrolling) -> Iterator[str]:
+    before, job = snapshot.enrolment, snapshot.as_configured()
+    if not row.policies:
+        yield "No policy selects it yet."
+    if before and before.policy_path and before.policy_path != row.policy_path:
+        yield f"It no longer takes policies from {before.policy_path}."
+    if row.header and (job.email.level | job.page.level) & ON_SUCCESS:
+        yield "It notifies on success, and Agent counts a skip as one."
 
 
 def _queue_notes(job: Job, policy: QueuePolicy | None) -> Iterator[str]:

@@ -210,8 +210,10 @@ class _Doctor:
                 )
 
     def _mail(self) -> Found:
-        operators, profile, waiting = self._guard.store.mail()
-        if not profile["profiles"]:
+        store = self._guard.store
+        if not self.server.sysadmin:
+            raise JobguardError("Checking mail needs a sysadmin login.")
+        if not store.has_mail_profile():
             cure = "Create one, or run `jobguard install --mail-profile NAME`."
             yield "problem", "No Database Mail profile can carry notices.", cure
         if not self.server.operator:
@@ -220,7 +222,7 @@ class _Doctor:
                 "Notices for a job with no operator reach nobody.",
                 "Run `jobguard install --operator NAME`.",
             )
-        reachable = {fold(row["name"]) for row in operators if row["reachable"]}
+        reachable = {fold(row.name) for row in store.operators() if row.reachable}
         named = [policy.notify for library in self._libraries for _, policy in library.policies()]
         for name in filter(None, [self.server.operator, *named, *(each.job.operator for each, _, _ in self.attached)]):
             if fold(name) not in reachable:
@@ -229,12 +231,10 @@ class _Doctor:
                     f"The operator '{name}' is missing, disabled or has no e-mail address.",
                     "Correct that in Agent.",
                 )
-        for row in waiting:
-            text = (
-                f"{count(row['notices'], 'notice')} for {row['notifier'] or row['recipient'] or 'nobody'} not delivered"
-            )
+        for row in store.backlog():
+            text = f"{count(row.notices, 'notice')} for {row.notifier or row.recipient or 'nobody'} not delivered"
             cure = "Remove the cause, and the next sweep delivers them."
-            yield ("problem" if row["last_error"] else "warning", f"{text}: {row['last_error'] or 'waiting.'}", cure)
+            yield ("problem" if row.last_error else "warning", f"{text}: {row.last_error or 'waiting.'}", cure)
 
     def _sweep(self) -> Found:
         cure = "Check the job 'jobguard sweep', or whatever else runs `jobguard sweep` every five minutes."

@@ -1,6 +1,5 @@
 """Puts a throwaway job through the server's own Agent, and reports what that Agent did."""
 
-import json
 import secrets
 import time
 from collections.abc import Callable, Iterator
@@ -10,16 +9,17 @@ from jobguard.config.selector import Selector
 from jobguard.engine.ledger import catch_up
 from jobguard.model.errors import JobguardError
 from jobguard.model.header import CHECK
-from jobguard.model.job import GO_TO, ON_FAILURE, SELF_TEST_JOB
+from jobguard.model.job import GO_TO, ON_FAILURE, SELF_TEST_JOB, Route, Step
 from jobguard.model.run import Run
 from jobguard.runtime.guard import Guard
 from jobguard.setup import attach
 from jobguard.setup.doctor import Finding
-from jobguard.store.backend import Call
+from jobguard.store import admin, agent
+from jobguard.store.operations import When
 
 FAILING_COMMAND = "RAISERROR(N'The jobguard self-test fails this step on purpose.', 16, 1);"
 _RUN_SECONDS = 90
-_WORK_STEP = 5
+_WORK_STEP = "work"
 
 
 def self_test(guard: Guard, options: attach.Options, owner: str | None, wait: Callable[[str], None]) -> list[Finding]:
@@ -38,42 +38,44 @@ def self_test(guard: Guard, options: attach.Options, owner: str | None, wait: Ca
 
 class _Trial:
     def __init__(self, guard: Guard, wait: Callable[[str], None]) -> None:
-        self._guard, self._store, self._call, self._wait = guard, guard.store, guard.store.backend.call, wait
+        self._guard, self._store, self._wait = guard, guard.store, wait
         self._name = f"{SELF_TEST_JOB} {secrets.token_hex(4)}"
         self._operator = guard.store.snapshots()[0].operator
 
     def create(self, options: attach.Options, owner: str | None) -> None:
-        job = {"job_name": self._name}
-        alert = (
-            {"notify_level_email": ON_FAILURE, "notify_email_operator_name": self._operator} if self._operator else {}
+        name = self._name
+        level = ON_FAILURE if self._operator else None
+        self._store.run(
+            [
+                agent.add_job(
+                    name, owner_login_name=owner, notify_level_email=level, notify_email_operator_name=self._operator
+                ),
+                agent.add_step(name, "jump", command="SELECT 1;"),
+                agent.add_step(name, "jumped over", command=FAILING_COMMAND),
+                agent.add_step(name, _WORK_STEP, command="SELECT 1;"),
+                agent.write_routes(name, [Step(1, "jump", on_success=Route(GO_TO, 3))]),
+                agent.target_this_server(name),
+            ]
         )
-        self._store.backend.run([
-            Call("dbo.sp_add_job", {**job, **alert, "owner_login_name": owner}),
-            Call("dbo.sp_add_jobstep", job | {"step_name": "jump", "command": "SELECT 1;"}),
-            Call("dbo.sp_add_jobstep", job | {"step_name": "jumped over", "command": FAILING_COMMAND}),
-            Call("dbo.sp_add_jobstep", job | {"step_name": "work", "command": "SELECT 1;"}),
-            Call("dbo.sp_update_jobstep", job | {"step_id": 1, "on_success_action": GO_TO, "on_success_step_id": 3}),
-            Call("dbo.sp_add_jobserver", job),
-        ])  # fmt: skip
         (plan,) = attach.plan(self._guard, Selector.of([self._name]), options)
-        if plan.call is None:
+        if not plan.operations:
             raise JobguardError(f"The throwaway job cannot be attached. {plan.notes[0]}")
-        self._call(plan.call.procedure, **plan.call.arguments)
+        self._store.run(plan.operations)
 
     def play(self, proxy: str | None) -> Iterator[Finding]:
         unchecked = self._run().result != "succeeded" or self._guard.attached(self._name).open_runs[-1].verdict != "run"
         yield self._finding("run", not unchecked, "With no policy, the check passed and the work ran.")
         if unchecked:
             return
-        jumped = self._store.snapshot(self._name).history[-1].last_step == "work"
+        jumped = self._store.snapshot(self._name).history[-1].last_step == _WORK_STEP
         yield self._finding("jump", jumped, "Behind the header, a step that jumps still reached its target.")
         self._policy("window", deny="daily")
         yield self._finding("skip", self._run().result == "skipped", "In a blackout, the run was skipped.")
         check = self._store.snapshot(self._name).job.step(CHECK)
-        self._change_step(1, "jobguard-self-test-has-no-such-program.exe")
+        self._change_step(CHECK, "jobguard-self-test-has-no-such-program.exe")
         broken = self._run().result == "guard_error"
         yield self._finding("broken guard", broken, "With no interpreter, the job failed and did not pass for a skip.")
-        self._change_step(1, check.command if check else None)
+        self._change_step(CHECK, check.command if check else None)
         self._policy(None)
         if self._operator:
             yield from self._mute(proxy)
@@ -89,8 +91,7 @@ class _Trial:
         self._policy(None)
         with suppress(JobguardError):
             self._store.control("detach", self._name, "self-test")
-        if any(each.job.name == self._name for each in self._store.snapshots(every_job=True)[1]):
-            self._call("dbo.sp_delete_job", job_name=self._name)
+        self._store.run([When(agent.has_job(self._name), [agent.delete_job(self._name)])])
 
     def _mute(self, proxy: str | None) -> Iterator[Finding]:
         self._policy("mute_alerts", failures=1)
@@ -122,23 +123,20 @@ class _Trial:
             return Finding("ok", f"self-test: {what}", expected)
         snapshot = self._store.snapshot(self._name)
         runs, _ = self._store.runs(snapshot.job.job_id, 1)
-        seen = (snapshot.enrolment and snapshot.enrolment.effect_error) or (runs and runs[0]["reason"]) or "nothing"
+        seen = (snapshot.enrolment and snapshot.enrolment.effect_error) or (runs and runs[0].reason) or "nothing"
         cure = "Check --python, the proxy and `jobguard grants`, and guard no real job until this passes."
         return Finding("problem", f"self-test: {what}", f"Expected: {expected} The header recorded: {seen}", cure)
 
     def _policy(self, kind: str | None, **settings: object) -> None:
-        self._call(
-            "jobguard.put_policy", name=self._name, kind=kind, settings=json.dumps({"jobs": self._name, **settings})
-        )
+        self._store.run(list(admin.put_policy(self._name, kind, {"jobs": self._name, **settings})))
 
-    def _change_step(self, step_id: int, command: str | None) -> None:
-        self._call("dbo.sp_update_jobstep", job_name=self._name, step_id=step_id, command=command)
-        self._call("dbo.sp_update_job", job_name=self._name, start_step_id=1)
+    def _change_step(self, step_name: str, command: str | None) -> None:
+        self._store.run(agent.set_command(self._name, step_name, command))
 
     def _run(self) -> Run:
         before = self._store.snapshot(self._name)
         seen = max((each.instance_id for each in before.history), default=0)
-        self._call("dbo.sp_start_job", job_name=self._name)
+        self._store.start_job(before.job.job_id)
         deadline = time.monotonic() + _RUN_SECONDS
         while time.monotonic() < deadline:
             self._wait(before.job.job_id)

@@ -8,7 +8,7 @@ from jobguard.config.library import SourcedPolicy
 from jobguard.config.selector import Selector
 from jobguard.config.sources import Source
 from jobguard.engine.policy import Policy
-from jobguard.model.job import SWEEP_JOB, Job
+from jobguard.model.job import SWEEP_JOB, SWEEP_STEP, Job
 from jobguard.model.patterns import JobsCalled, jobs_among
 from jobguard.model.text import fold
 from jobguard.model.windows.ranges import Hours
@@ -26,6 +26,8 @@ class Review(NamedTuple):
     policy_paths: tuple[str, ...] = ()
     headers: int = 0
     sweep_command: str | None = None
+    guarded: tuple[Job, ...] = ()
+    """The attached jobs and the sweep job."""
 
 
 def review(store: Store) -> Review:
@@ -61,7 +63,7 @@ def review(store: Store) -> Review:
             if policy.notifier:
                 changes.append(f"its notifier '{policy.notifier}' now gets every notice about its jobs")
             notes += map(entry.fault, changes)
-    sweep = next((job.step("sweep") for job in jobs if job.name == SWEEP_JOB), None)
+    sweep = next((job.step(SWEEP_STEP) for job in jobs if job.name == SWEEP_JOB), None)
     return Review(
         upgrades=version < SCHEMA_VERSION,
         refused=tuple(dict.fromkeys(refused)),
@@ -69,6 +71,7 @@ def review(store: Store) -> Review:
         policy_paths=tuple(paths),
         headers=sum(bool(each.enrolment and each.enrolment.header) for each in attached),
         sweep_command=sweep.command if sweep else None,
+        guarded=tuple(each.job for each in snapshots if each.enrolment or each.job.name == SWEEP_JOB),
     )
 
 

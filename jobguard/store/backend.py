@@ -2,21 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple, Self
 
-Row = Any
-"""A row whose columns are looked up by name."""
-Results = list[list[Row]]
+from jobguard.store.operations import Operation, Sql
+from jobguard.store.results import Results
+
 SCHEMA_VERSION = 2
 """The number of the last file in `sql/migrations`."""
-
-
-class Call(NamedTuple):
-    procedure: str
-    """Such as `jobguard.attach` or `dbo.sp_add_job`."""
-    arguments: dict[str, Any]
-    """None leaves a parameter at its default. A list or a dict is passed as JSON."""
 
 
 class Access(NamedTuple):
@@ -39,12 +31,19 @@ class Backend(ABC):
         """Call one procedure in one round trip, and return all of its result sets."""
 
     @abstractmethod
-    def run(self, calls: Sequence[Call]) -> None:
-        """Make several calls in one transaction."""
+    def run(self, operations: Sequence[Operation]) -> None:
+        """Carry out operations in one transaction."""
+
+    @abstractmethod
+    def read(self, select: Sql) -> Results: ...
+
+    @abstractmethod
+    def change(self, statement: Sql) -> int:
+        """Run a statement that is safe to repeat, and return how many rows it changed."""
 
     @abstractmethod
     def query(self, sql: str, *parameters: object, keep: int | None = None) -> list[dict[str, Any]]:
-        """Run a batch to its end, and return its last result set: all of it, or the last `keep` rows."""
+        """Run a plugin's batch to its end, and return its last result set: all of it, or the last `keep` rows."""
 
     @abstractmethod
     def return_code(self, procedure: str, arguments: Mapping[str, object]) -> int:
@@ -58,12 +57,12 @@ class Backend(ABC):
         """The schema version that `install` last wrote; None if jobguard is not installed."""
 
     @abstractmethod
-    def install(self, configure: Call) -> None:
-        """Create or upgrade the schema, and then make the call, in one transaction."""
+    def install(self, configure: Sequence[Operation]) -> None:
+        """Create or upgrade the schema, and then configure it, in one transaction."""
 
     @abstractmethod
-    def uninstall(self, release: Call) -> None:
-        """Make the call, and then drop the schema."""
+    def uninstall(self, release: Sequence[Operation]) -> None:
+        """Release the jobs, and then drop the schema."""
 
     @abstractmethod
     def timezone(self) -> str | None:
@@ -83,20 +82,3 @@ class Backend(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
-
-
-def stamp(moment: datetime) -> str:
-    """An instant as both databases read it, whatever the session's language."""
-    return moment.astimezone(UTC).isoformat("T", "milliseconds")[:23]
-
-
-def reading(value: datetime | str) -> datetime:
-    return datetime.fromisoformat(value) if isinstance(value, str) else value
-
-
-def utc(value: datetime | str) -> datetime:
-    return datetime.fromisoformat(value + "Z") if isinstance(value, str) else value.replace(tzinfo=UTC)
-
-
-def maybe_utc(value: datetime | str | None) -> datetime | None:
-    return None if value is None else utc(value)

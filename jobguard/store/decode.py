@@ -4,59 +4,56 @@ import json
 from collections import defaultdict
 from datetime import datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
-from operator import itemgetter
+from typing import TypeVar
 
 from jobguard.model.errors import JobguardError
 from jobguard.model.job import Alert, Job, Route, Step
-from jobguard.model.run import AgentOutcome, OpenRun
+from jobguard.model.run import AGENT_CANCELLED, AGENT_FAILED, AGENT_SUCCEEDED, AgentOutcome, OpenRun
 from jobguard.model.schedule import Schedule
 from jobguard.model.settings import Override
-from jobguard.model.snapshot import Claimed, Enrolment, QueueDepth, Server, Snapshot
+from jobguard.model.snapshot import Claimed, Enrolment, PolicyRow, QueueDepth, Server, Snapshot, WindowRow
 from jobguard.model.state import PolicyCopy
 from jobguard.model.times import instant, parse_zone, past_instant
-from jobguard.store.backend import SCHEMA_VERSION, Results, Row, maybe_utc, reading, utc
+from jobguard.store.backend import SCHEMA_VERSION
 from jobguard.store.overrides import setting_of, value_of
+from jobguard.store.results import Results
+from jobguard.store.snapshot_rows import (
+    JobRow,
+    OpenRunRow,
+    OutcomeRow,
+    OverrideRow,
+    OwnerRow,
+    RequestsRow,
+    ScheduleRow,
+    ServerRow,
+    StepRow,
+)
 
-_schedule_columns = itemgetter(*Schedule._fields[3:13])
+D = TypeVar("D", StepRow, ScheduleRow, OverrideRow, OutcomeRow, OpenRunRow, RequestsRow)
 
 
 def snapshots(results: Results, *, any_version: bool = False) -> tuple[Server, list[Snapshot]]:
-    (head,), policy_rows, window_rows, jobs, owner_rows, *details = results
-    if not any_version:
-        _require_version(head)
-    server = _server(head, policy_rows, window_rows)
-    owners = {row["owner_sid"]: row for row in owner_rows}
-    by_job: dict[str, Results] = defaultdict(lambda: [[] for _ in details])
-    for position, rows in enumerate(details):
-        for row in rows:
-            by_job[row["job_id"]][position].append(row)
-    return server, [_snapshot(server, row, owners, by_job[row["job_id"]]) for row in jobs]
-
-
-def _require_version(row: Row) -> None:
-    version = row.get("installed_version", row["schema_version"])
-    if version != SCHEMA_VERSION:
+    head = results.one(ServerRow)
+    if head.installed_version != SCHEMA_VERSION and not any_version:
         raise JobguardError(
-            f"The server has schema version {version}, and this jobguard needs {SCHEMA_VERSION}. "
+            f"The server has schema version {head.installed_version}, and this jobguard needs {SCHEMA_VERSION}. "
             "Run `jobguard install` from the newer jobguard."
         )
-
-
-def _server(row: Row, policy_rows: list[Row], window_rows: list[Row]) -> Server:
-    now = utc(row["utc"])
-    return Server(
-        now=now,
-        zone=server_zone(row["timezone"], now, timedelta(minutes=row["offset_minutes"])),
-        name=row["name"] or "",
-        login=row["login_name"],
-        sysadmin=bool(row["sysadmin"]),
-        has_cmdexec=bool(row["has_cmdexec"]),
-        timezone=row["timezone"],
-        operator=row["operator"],
-        swept=maybe_utc(row["swept_at"]),
-        policy_rows=tuple(map(dict, policy_rows)),
-        window_rows=tuple(map(dict, window_rows)),
+    server = Server(
+        now=head.utc,
+        zone=server_zone(head.timezone, head.utc, timedelta(minutes=head.offset_minutes)),
+        name=head.name or "",
+        login=head.login_name,
+        sysadmin=head.sysadmin,
+        has_cmdexec=head.has_cmdexec,
+        timezone=head.timezone,
+        operator=head.operator,
+        swept=head.swept_at,
+        policy_rows=tuple(results.rows(PolicyRow)),
+        window_rows=tuple(results.rows(WindowRow)),
     )
+    details = _Details(server, results)
+    return server, [details.snapshot(row) for row in results.rows(JobRow)]
 
 
 def server_zone(name: str | None, now: datetime, offset: timedelta) -> tzinfo:
@@ -73,92 +70,99 @@ def server_zone(name: str | None, now: datetime, offset: timedelta) -> tzinfo:
     return timezone(offset)
 
 
-def _snapshot(server: Server, row: Row, owners: dict[object, Row], details: Results) -> Snapshot:
-    steps, schedules, overrides, history, open_runs, queue = details
-    owner = owners.get(row["owner_sid"]) or {"name": None, "sysadmin": False}
-    running = row["running_since"]
-    job = Job(
-        job_id=row["job_id"],
-        name=row["name"],
-        created=_local(row["date_created"], server.zone),
-        modified=_local(row["date_modified"], server.zone),
-        category=row["category"] or "",
-        enabled=bool(row["enabled"]),
-        owner=owner["name"],
-        owner_is_sysadmin=None if owner["sysadmin"] is None else bool(owner["sysadmin"]),
-        operator=row["operator"],
-        email=Alert(row["notify_level_email"], row["notify_email_operator_id"]),
-        page=Alert(row["notify_level_page"], row["notify_page_operator_id"]),
-        delete_level=row["delete_level"],
-        start_step=row["start_step_id"],
-        steps=tuple(map(step_of, steps)),
-        schedules=tuple(_schedule(each, owners) for each in schedules),
-        running_since=past_instant(reading(running), server.zone, server.now) if running else None,
-        maintenance_plan=bool(row["maintenance_plans"]),
-        multi_server=bool(row["multi_server"]),
-    )
-    last, depth = None, None
-    if row["last_run_date"] and row["last_run_outcome"] in (0, 1, 3):
-        last = AgentOutcome(
-            row["last_run_date"], row["last_run_time"], row["last_run_outcome"], row["last_run_duration"]
+class _Details:
+    """The rows that belong to jobs, by job."""
+
+    def __init__(self, server: Server, results: Results) -> None:
+        self._server = server
+        self._owners = {row.owner_sid: row for row in results.rows(OwnerRow)}
+        self._steps = _by_job(results.rows(StepRow))
+        self._schedules = _by_job(results.rows(ScheduleRow))
+        self._overrides = _by_job(results.rows(OverrideRow))
+        self._outcomes = _by_job(results.rows(OutcomeRow))
+        self._open_runs = _by_job(results.rows(OpenRunRow))
+        self._requests = _by_job(results.rows(RequestsRow))
+
+    def snapshot(self, row: JobRow) -> Snapshot:
+        requests, last, depth = self._requests[row.job_id], None, None
+        if row.last_run_date and row.last_run_outcome in (AGENT_FAILED, AGENT_SUCCEEDED, AGENT_CANCELLED):
+            last = AgentOutcome(row.last_run_date, row.last_run_time, row.last_run_outcome, row.last_run_duration)
+        if row.schedule_id is not None:
+            due, still_open = sum(each.due for each in requests), sum(each.requests for each in requests)
+            depth = QueueDepth(row.schedule_id, due, still_open)
+        return Snapshot(
+            server=self._server,
+            job=self._job(row),
+            enrolment=_enrolment(row),
+            overrides=tuple(map(_override, self._overrides[row.job_id])),
+            history=tuple(map(_outcome, self._outcomes[row.job_id])),
+            last_outcome=last,
+            open_runs=tuple(map(_open_run, self._open_runs[row.job_id])),
+            queue=depth,
+            claimed=tuple(Claimed(each.run_id, each.requests, each.retry_seconds) for each in requests if each.run_id),
         )
-    if row["schedule_id"] is not None:
-        depth = QueueDepth(row["schedule_id"], sum(q["due"] for q in queue), sum(q["requests"] for q in queue))
-    return Snapshot(
-        server=server,
-        job=job,
-        enrolment=None if row["version"] is None else _enrolment(row),
-        overrides=tuple(map(_override, overrides)),
-        history=tuple(map(_outcome, history)),
-        last_outcome=last,
-        open_runs=tuple(map(_open_run, open_runs)),
-        queue=depth,
-        claimed=tuple(Claimed(q["run_id"], q["requests"], q["retry_seconds"]) for q in queue if q["run_id"]),
-    )
+
+    def _job(self, row: JobRow) -> Job:
+        zone, owner = self._server.zone, self._owners.get(row.owner_sid)
+        return Job(
+            job_id=row.job_id,
+            name=row.name,
+            created=instant(row.date_created, zone),
+            modified=instant(row.date_modified, zone),
+            category=row.category or "",
+            enabled=row.enabled,
+            owner=owner.name if owner else None,
+            owner_is_sysadmin=owner.sysadmin if owner else False,
+            operator=row.operator,
+            email=Alert(row.notify_level_email, row.notify_email_operator_id),
+            page=Alert(row.notify_level_page, row.notify_page_operator_id),
+            delete_level=row.delete_level,
+            start_step=row.start_step_id,
+            steps=tuple(map(step_of, self._steps[row.job_id])),
+            schedules=tuple(map(self._schedule, self._schedules[row.job_id])),
+            running_since=past_instant(row.running_since, zone, self._server.now) if row.running_since else None,
+            maintenance_plan=row.maintenance_plans,
+            multi_server=row.multi_server,
+        )
+
+    def _schedule(self, row: ScheduleRow) -> Schedule:
+        columns, owner = row._asdict(), self._owners.get(row.owner_sid)
+        del columns["job_id"], columns["owner_sid"], columns["jobs"]
+        return Schedule(**columns, owner=owner.name if owner else None, shared=row.jobs > 1)
 
 
-@lru_cache(maxsize=256)
-def _local(value: datetime | str, zone: tzinfo) -> datetime:
-    return instant(reading(value), zone)
+def _by_job(rows: list[D]) -> dict[str, list[D]]:
+    by_job: dict[str, list[D]] = defaultdict(list)
+    for row in rows:
+        by_job[row.job_id].append(row)
+    return by_job
 
 
-def step_of(row: Row) -> Step:
-    return Step(
-        row["step_id"],
-        row["step_name"],
-        row["subsystem"],
-        Route(row["on_success_action"], row["on_success_step_id"]),
-        Route(row["on_fail_action"], row["on_fail_step_id"]),
-        row["command"],
-        row["proxy"],
-    )
+def step_of(row: StepRow) -> Step:
+    on_success = Route(row.on_success_action, row.on_success_step_id)
+    on_fail = Route(row.on_fail_action, row.on_fail_step_id)
+    return Step(row.step_id, row.step_name, row.subsystem, on_success, on_fail, row.command, row.proxy)
 
 
-def _schedule(row: Row, owners: dict[object, Row]) -> Schedule:
-    owner = owners.get(row["owner_sid"])
-    columns = _schedule_columns(row)
-    return Schedule._make(
-        (row["schedule_id"], row["name"], bool(row["enabled"]), *columns, owner and owner["name"], row["jobs"] > 1)
-    )
-
-
-def _enrolment(row: Row) -> Enrolment:
+def _enrolment(row: JobRow) -> Enrolment | None:
+    if row.version is None:
+        return None
     return Enrolment(
-        version=row["version"],
-        header=bool(row["header"]),
-        start_step=row["start_step"],
-        on_error=row["on_error"],
-        error_action=row["error_action"],
-        policy_path=row["policy_path"],
-        policies=_copies(row["policies"]),
-        state=row["state"],
-        history_seen=row["history_seen"],
-        paused_until=maybe_utc(row["paused_until"]),
-        pause_reason=row["pause_reason"],
-        resumed=maybe_utc(row["resumed_at"]),
-        run_once=bool(row["run_once"]),
-        incident_since=maybe_utc(row["incident_since"]),
-        effect_error=row["effect_error"],
+        version=row.version,
+        header=row.header,
+        start_step=row.start_step,
+        on_error=row.on_error,
+        error_action=row.error_action,
+        policy_path=row.policy_path,
+        policies=_copies(row.policies),
+        state=row.state,
+        history_seen=row.history_seen,
+        paused_until=row.paused_until,
+        pause_reason=row.pause_reason,
+        resumed=row.resumed_at,
+        run_once=row.run_once,
+        incident_since=row.incident_since,
+        effect_error=row.effect_error,
     )
 
 
@@ -171,25 +175,17 @@ def _copies(text: str) -> tuple[PolicyCopy, ...]:
         return ()
 
 
-def _override(row: Row) -> Override:
-    setting = setting_of(row["setting"], row["target"])
-    original = value_of(setting, row["original_a"], row["original_b"])
-    applied = value_of(setting, row["applied_a"], row["applied_b"])
-    return Override(setting, original, applied, row["operator"], row["policy"])
+def _override(row: OverrideRow) -> Override:
+    setting = setting_of(row.setting, row.target)
+    original = value_of(setting, row.original_a, row.original_b)
+    return Override(setting, original, value_of(setting, row.applied_a, row.applied_b), row.operator, row.policy)
 
 
-def _outcome(row: Row) -> AgentOutcome:
+def _outcome(row: OutcomeRow) -> AgentOutcome:
     return AgentOutcome(
-        row["run_date"],
-        row["run_time"],
-        row["run_status"],
-        row["run_duration"],
-        row["instance_id"],
-        bool(row["alerted"]),
-        row["last_step"],
+        row.run_date, row.run_time, row.run_status, row.run_duration, row.instance_id, row.alerted, row.last_step
     )
 
 
-def _open_run(row: Row) -> OpenRun:
-    worked = None if row["worked"] is None else bool(row["worked"])
-    return OpenRun(row["id"], utc(row["started_at"]), row["run_date"], row["run_time"], row["verdict"], worked)
+def _open_run(row: OpenRunRow) -> OpenRun:
+    return OpenRun(row.id, row.started_at, row.run_date, row.run_time, row.verdict, row.worked)

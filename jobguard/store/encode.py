@@ -10,8 +10,8 @@ from jobguard.model.decision import Decision
 from jobguard.model.run import Run
 from jobguard.model.state import PolicyCopy
 from jobguard.model.times import to_msdb
-from jobguard.store.backend import stamp
 from jobguard.store.overrides import columns_of
+from jobguard.store.results import stamp
 
 _LONGEST_NOTICE = 4000
 

@@ -3,13 +3,15 @@
 import json
 import math
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from jobguard.model.errors import JobguardError, UnreachableError
-from jobguard.store.backend import Backend, maybe_utc, stamp, utc
+from jobguard.store.backend import Backend
 from jobguard.store.encode import fitted, new_token
+from jobguard.store.operations import Call
+from jobguard.store.results import stamp
 
 LONGEST_PARAMETERS = 262_144
 LONGEST_OUTPUT = 4000
@@ -71,6 +73,45 @@ class Request(NamedTuple):
     output: str | None
 
 
+class _Submitted(NamedTuple):
+    request_id: int
+
+
+class _OpenByMethod(NamedTuple):
+    method: str
+    requests: int
+
+
+class _Claimed(NamedTuple):
+    accepted: bool
+    id: int | None
+    attempts: int = 0
+    retry_seconds: int | None = None
+    parameters: str = ""
+
+
+class _Renewed(NamedTuple):
+    id: int
+    attempt: int
+
+
+class _RequestRow(NamedTuple):
+    """A `Request` as it is stored."""
+
+    id: int
+    job: str | None
+    method: str
+    status: str
+    attempts: int
+    parameters: str
+    request_key: str | None
+    submitted_by: str
+    submitted_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+    output: str | None
+
+
 class Queue:
     """Each method is one round trip."""
 
@@ -81,15 +122,20 @@ class Queue:
         """Record a request and, outside a transaction, wake its job."""
         text = _parameters_text(method, {} if parameters is None else parameters)
         results = self.backend.call("jobguard.submit", method=method, parameters=text, key=key)
-        return int(results[-1][0]["request_id"])
+        return results.one(_Submitted).request_id
+
+    def submit_together(self, method: str, parameters: Sequence[Mapping[str, Any]]) -> None:
+        """Record requests in one transaction of their own, and wake nothing."""
+        texts = [_parameters_text(method, each) for each in parameters]
+        self.backend.run([Call("jobguard.submit", {"method": method, "parameters": text}) for text in texts])
 
     def wake(self, method: str, start_now: bool = False) -> None:
         self.backend.call("jobguard.wake", method=method, start_now=start_now)
 
     def sleep(self, job_id: str) -> dict[str, int]:
         """Switch the schedule off if no request is open. Returns how many are, by method."""
-        rows = self.backend.call("jobguard.sleep", job_id=job_id, report=True)[-1]
-        return {row["method"]: row["requests"] for row in rows}
+        rows = self.backend.call("jobguard.sleep", job_id=job_id, report=True).rows(_OpenByMethod)
+        return {row.method: row.requests for row in rows}
 
     def next(
         self, job_id: str, terms: Terms | None, done: Result | None = None, patience: float = 0
@@ -107,7 +153,7 @@ class Queue:
         deadline = None
         while True:
             try:
-                row = self.backend.call("jobguard.next_request", **arguments)[-1][0]
+                row = self.backend.call("jobguard.next_request", **arguments).one(_Claimed)
                 break
             except JobguardError as error:
                 deadline = deadline or time.monotonic() + patience
@@ -115,19 +161,19 @@ class Queue:
                     raise
             time.sleep(_RETRY_SECONDS)
             arguments["repeated"] = True
-        if row["id"] is None or terms is None:
-            return bool(row["accepted"]), None
-        lease = Lease(row["id"], row["attempts"], terms.method, row["parameters"], row["retry_seconds"] is None)
-        return bool(row["accepted"]), lease
+        if row.id is None or terms is None:
+            return row.accepted, None
+        lease = Lease(row.id, row.attempts, terms.method, row.parameters, row.retry_seconds is None)
+        return row.accepted, lease
 
     def renew(self, job_id: str, held: Iterable[Lease], lease_seconds: int) -> tuple[list[Ended], list[Lease]]:
         """Renew leases and end the job's expired ones. Returns what it ended, and the leases that were lost."""
         leases = {(each.request_id, each.attempt): each for each in held}
         listed = [{"id": request_id, "attempt": attempt} for request_id, attempt in leases]
-        ended, kept = self.backend.call("jobguard.renew", job_id=job_id, held=listed, lease_seconds=lease_seconds)
-        for row in kept:
-            del leases[row["id"], row["attempt"]]
-        return [Ended(row["id"], row["method"], row["status"], row["output"]) for row in ended], [*leases.values()]
+        results = self.backend.call("jobguard.renew", job_id=job_id, held=listed, lease_seconds=lease_seconds)
+        for row in results.rows(_Renewed):
+            del leases[row.id, row.attempt]
+        return results.rows(Ended), [*leases.values()]
 
     def retry(self, request_id: int) -> None:
         if not 0 < request_id <= LARGEST_ID:
@@ -148,24 +194,14 @@ class Queue:
             return []
         rows = self.backend.call(
             "jobguard.read_requests", most=most, request_id=request_id, job_id=job_id, method=method, status=status
-        )[0]
-        return [
-            Request(
-                row["id"],
-                row["job"],
-                row["method"],
-                row["status"],
-                row["attempts"],
-                _shown_parameters(row["parameters"]),
-                row["request_key"],
-                row["submitted_by"],
-                utc(row["submitted_at"]),
-                maybe_utc(row["started_at"]),
-                maybe_utc(row["finished_at"]),
-                row["output"],
-            )
-            for row in reversed(rows)
-        ]
+        ).rows(_RequestRow)
+        return [_request(row) for row in reversed(rows)]
+
+
+def _request(row: _RequestRow) -> Request:
+    columns: dict[str, Any] = row._asdict() | {"parameters": _shown_parameters(row.parameters)}
+    key = columns.pop("request_key")
+    return Request(key=key, **columns)
 
 
 def read_parameters(text: str) -> dict[str, Any]:

@@ -1,28 +1,32 @@
 """The `Store`: jobs and their state, on either backend."""
 
 from collections.abc import Sequence
-from datetime import datetime
-from typing import Literal, NamedTuple
+from datetime import datetime, timedelta
+from typing import Any, Literal, NamedTuple
 
 from jobguard.model.decision import Decision
 from jobguard.model.errors import ConflictError
 from jobguard.model.snapshot import Server, Snapshot
 from jobguard.store import decode, encode
-from jobguard.store.backend import Access, Backend, Row, stamp
+from jobguard.store.backend import Access, Backend
+from jobguard.store.operations import Operation, Sql
+from jobguard.store.pruning import prune
+from jobguard.store.results import stamp
+from jobguard.store.rows import (
+    AgentObject,
+    Archive,
+    Backlog,
+    Committed,
+    JobName,
+    LedgerRun,
+    LoggedAction,
+    Operator,
+    Scalar,
+    SliceCount,
+    Waiting,
+)
 
 Action = Literal["pause", "resume", "run_once", "detach"]
-
-
-class Waiting(NamedTuple):
-    """A notice that has not been delivered."""
-
-    id: int
-    job_id: str
-    job_name: str
-    kind: str
-    body: str
-    notifier: str | None
-    last_error: str | None
 
 
 class Receipt(NamedTuple):
@@ -32,13 +36,44 @@ class Receipt(NamedTuple):
 
 
 class Store:
-    """Each method is one round trip."""
+    """Each method but `finish_sweep` is one round trip."""
 
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
 
+    # What a check needs.
+
     def snapshot(self, name: str | None = None, *, job_id: str | None = None) -> Snapshot:
-        return decode.snapshots(self.backend.call("jobguard.snapshot", job_id=job_id, job_name=name))[1][0]
+        _, (snapshot,) = decode.snapshots(self.backend.call("jobguard.snapshot", job_id=job_id, job_name=name))
+        return snapshot
+
+    def job_names(self, name: str) -> list[str]:
+        """The names of the jobs that are called so, in any letter case."""
+        return [row.name for row in self.backend.call("jobguard.read_job_names", name=name).rows(JobName)]
+
+    def is_primary(self, database: str) -> bool:
+        return bool(self.backend.call("jobguard.replica_role", database=database).one(Scalar).answer)
+
+    def query(self, sql: str, *parameters: object) -> list[dict[str, Any]]:
+        """For a plugin's own SQL."""
+        return self.backend.query(sql, *parameters)
+
+    def commit(self, decision: Decision) -> Receipt:
+        results = self.backend.call("jobguard.commit_decision", **encode.commit_arguments(decision))
+        committed = results.one(Committed)
+        if committed.conflict:
+            raise ConflictError("The job's state kept changing while it was being decided. Try again.")
+        return Receipt(committed.errors, results.rows(Waiting))
+
+    def verdict(self, job_id: str, run_date: int, run_time: int) -> None:
+        """The header's second step. It raises unless this very run has a skip to consume."""
+        self.backend.call("jobguard.verdict", job_id=job_id, run_date=run_date, run_time=run_time)
+
+    def mark_delivery(self, notices: Sequence[Waiting], error: str | None) -> None:
+        ids = [each.id for each in notices]
+        self.backend.call("jobguard.mark_delivery", ids=ids, error=error and encode.fitted(error, 2000))
+
+    # What owners and readers may do.
 
     def snapshots(
         self, *, every_job: bool = False, whole_history: bool = False, any_version: bool = False
@@ -48,61 +83,69 @@ class Store:
         server, found = decode.snapshots(results, any_version=any_version)
         return server, sorted(found, key=lambda each: each.job.name.casefold())
 
-    def job_names(self, name: str) -> list[str]:
-        """The names of the jobs that are called so, in any letter case."""
-        return [row["name"] for row in self.backend.call("jobguard.read_job_names", name=name)[0]]
-
-    def commit(self, decision: Decision) -> Receipt:
-        *_, first, last = [[], *self.backend.call("jobguard.commit_decision", **encode.commit_arguments(decision))]
-        if not first:
-            raise ConflictError("The job's state kept changing while it was being decided. Try again.")
-        return Receipt(first[0]["errors"], _waiting(last))
-
-    def verdict(self, job_id: str, run_date: int, run_time: int) -> None:
-        """The header's second step. It raises unless this very run has a skip to consume."""
-        self.backend.call("jobguard.verdict", job_id=job_id, run_date=run_date, run_time=run_time)
-
     def control(self, action: Action, job_name: str, reason: str | None = None, until: datetime | None = None) -> None:
         reason = reason and encode.fitted(reason, 1000)
         self.backend.call(f"jobguard.{action}", job_name=job_name, reason=reason, until_utc=until and stamp(until))
 
-    def finish_sweep(self) -> list[Waiting]:
-        return _waiting(self.backend.call("jobguard.finish_sweep")[-1])
+    def runs(self, job_id: str | None, most: int) -> tuple[list[LedgerRun], list[LoggedAction]]:
+        """The newest runs, and the newest actions of people."""
+        results = self.backend.call("jobguard.read_runs", job_id=job_id, most=most)
+        return results.rows(LedgerRun), results.rows(LoggedAction)
 
-    def mark_delivery(self, notices: Sequence[Waiting], error: str | None) -> None:
-        ids = [each.id for each in notices]
-        self.backend.call("jobguard.mark_delivery", ids=ids, error=error and encode.fitted(error, 2000))
+    def timeline(self, since: datetime, slice_seconds: int) -> list[SliceCount]:
+        results = self.backend.call("jobguard.read_timeline", since=stamp(since), slice_seconds=slice_seconds)
+        return results.rows(SliceCount)
 
-    def is_primary(self, database: str) -> bool:
-        return bool(self.backend.call("jobguard.replica_role", database=database)[0][0]["is_primary"])
+    # What only a sysadmin does.
+
+    def run(self, operations: Sequence[Operation]) -> None:
+        """All of them or none."""
+        self.backend.run(operations)
+
+    def start_job(self, job_id: str) -> None:
+        self.backend.call("dbo.sp_start_job", job_id=job_id)
+
+    def delete_job(self, job_id: str) -> None:
+        self.backend.call("dbo.sp_delete_job", job_id=job_id)
+
+    def finish_sweep(self, now: datetime) -> list[Waiting]:
+        """Mail what waits, prune by the retention setting, and record the sweep. Returns what still waits."""
+        self.backend.call("jobguard.require_sysadmin", what="A sweep")
+        self.backend.call("jobguard.deliver")
+        retention = self.backend.read(Sql("SELECT retention_days AS answer FROM msdb.jobguard.settings")).one(Scalar)
+        prune(self.backend, before=now - timedelta(days=retention.answer or 0))
+        self.backend.change(Sql("UPDATE msdb.jobguard.settings SET swept_at = ?", [stamp(now)]))
+        return self.backend.read(Sql("SELECT * FROM msdb.jobguard.undelivered ORDER BY id")).rows(Waiting)
 
     def is_sysadmin(self, login: str) -> bool | None:
         """None if the server cannot tell."""
-        answer = self.backend.call("jobguard.read_login", login=login)[0][0]["sysadmin"]
+        answer = self.backend.call("jobguard.read_login", login=login).one(Scalar).answer
         return None if answer is None else bool(answer)
 
     def access(self) -> list[Access]:
-        rows = (row for rows in self.backend.call("jobguard.read_access") for row in rows)
-        return [Access(row["kind"], row["holder"] or "", row["target"] or "") for row in rows]
+        """A login that has been dropped has an empty name."""
+        rows = self.backend.call("jobguard.read_access").rows(Access)
+        return [Access(row.kind, row.holder or "", row.target or "") for row in rows]
 
-    def runs(self, job_id: str | None, most: int) -> tuple[list[Row], list[Row]]:
-        """The newest runs, and the newest actions of people."""
-        runs, actions = self.backend.call("jobguard.read_runs", job_id=job_id, most=most)
-        return runs, actions
+    def archives(self) -> tuple[list[Archive], list[AgentObject]]:
+        """Deleted jobs, newest first, and what exists today of the things that they can refer to."""
+        results = self.backend.call("jobguard.read_archives")
+        return results.rows(Archive), results.rows(AgentObject)
 
-    def timeline(self, since: datetime, slice_seconds: int) -> list[Row]:
-        return self.backend.call("jobguard.read_timeline", since=stamp(since), slice_seconds=slice_seconds)[0]
+    def operators(self) -> list[Operator]:
+        reachable = "CASE WHEN enabled = 1 AND email_address IS NOT NULL THEN 1 ELSE 0 END"
+        return self.backend.read(Sql(f"SELECT name, {reachable} AS reachable FROM msdb.dbo.sysoperators")).rows(
+            Operator
+        )
 
-    def archives(self) -> tuple[list[Row], list[Row]]:
-        """Deleted jobs, and the operators, categories, schedules and unused alerts that exist today."""
-        archives, existing = self.backend.call("jobguard.read_archives")
-        return archives, existing
+    def has_mail_profile(self) -> bool:
+        return bool(
+            self.backend.read(Sql("SELECT COUNT(*) AS answer FROM msdb.jobguard.mail_profile")).one(Scalar).answer
+        )
 
-    def mail(self) -> tuple[list[Row], Row, list[Row]]:
-        """Operators, the mail profile, and waiting notices by recipient."""
-        operators, (profile,), waiting = self.backend.call("jobguard.read_mail")
-        return operators, profile, waiting
-
-
-def _waiting(rows: list[Row]) -> list[Waiting]:
-    return [Waiting(*(row[name] for name in Waiting._fields)) for row in rows]
+    def backlog(self) -> list[Backlog]:
+        select = Sql(
+            "SELECT recipient, notifier, COUNT(*) AS notices, MAX(last_error) AS last_error "
+            "FROM msdb.jobguard.undelivered GROUP BY recipient, notifier"
+        )
+        return self.backend.read(select).rows(Backlog)

@@ -14,7 +14,14 @@ ALTER TABLE jobguard.jobs ADD start_asked_at datetime2(3) NULL;       -- by star
 ALTER TABLE jobguard.runs ADD running_since datetime NULL;            -- sysjobactivity's, for a run that claims requests
 ALTER TABLE jobguard.requests ADD token bigint NULL;                  -- of the call that last claimed or finished it
 ALTER TABLE jobguard.notices ADD lasting bit NULL;                    -- 1 while no job has seen its fault end
+EXEC sp_rename N'jobguard.requests.forgiven', N'uncounted_attempts', N'COLUMN';
+DROP PROCEDURE IF EXISTS jobguard.attach;
+DROP PROCEDURE IF EXISTS jobguard.configure;
+DROP PROCEDURE IF EXISTS jobguard.finish_sweep;
+DROP PROCEDURE IF EXISTS jobguard.put_policy;
 DROP PROCEDURE IF EXISTS jobguard.read_ahead;
+DROP PROCEDURE IF EXISTS jobguard.read_mail;
+DROP PROCEDURE IF EXISTS jobguard.release;
 DROP PROCEDURE IF EXISTS jobguard.relay_request;
 GO
 UPDATE jobguard.settings SET lock_secret = NEWID();

@@ -1,6 +1,8 @@
 """The commands for looking and acting, on both stores."""
 
+from copy import copy
 from datetime import timedelta
+from unittest.mock import Mock
 
 import pytest
 
@@ -154,19 +156,18 @@ def test_one_broken_job_or_server_stops_no_other(site, tmp_path_factory):
 
 def test_reading_takes_the_same_number_of_calls_however_many_jobs(site, run, monkeypatch):
     box = site.sandbox(policy("primary_replica", database="msdb"))
-    calls, real, counts = [], site.backend.call, []
-    monkeypatch.setattr(
-        site.backend, "call", lambda name, /, **arguments: calls.append(name) or real(name, **arguments)
-    )
+    trips, counts = Mock(wraps=copy(site.backend)), []
+    for method in ("call", "read", "change"):
+        monkeypatch.setattr(site.backend, method, getattr(trips, method))
     for names in ("A", "BCDE"):
         for name in names:
             box.add_job(name)
         box.sweep()
-        calls.clear()
+        trips.reset_mock()
         run("status")
         box.sweep()
-        counts.append(len(calls))
-    assert counts == [4, 4]
+        counts.append(len(trips.method_calls))
+    assert 0 < counts[0] == counts[1]
 
 
 def test_submit_requests_and_retry(site, run):

@@ -1,6 +1,5 @@
 """A broken source never switches protection off, and never affects other policies."""
 
-import json
 import shutil
 import sys
 
@@ -84,7 +83,7 @@ def test_a_folder_that_only_the_sweep_can_read_is_told_once(site, box):
 
 
 def test_a_row_replaces_a_file_and_keeps_its_own_last_good_form(site, box):
-    site.call("jobguard.put_policy", name="NEVER", kind="window", settings=json.dumps({"jobs": "ETL"}))
+    site.put_policy("NEVER", "window", jobs="ETL")
     site.sql(
         "INSERT INTO jobguard.windows (policy, weekday, start_time, end_time) "
         "VALUES ('never', 'Monday', '08:00:00', '17:00:00')"

@@ -9,6 +9,7 @@ import pytest
 from jobguard.config import sources
 from jobguard.config.library import Library
 from jobguard.engine.catalog import Catalog
+from jobguard.model.snapshot import PolicyRow, WindowRow
 from tests.support.site import jobguard, on_demand, policy
 
 CLEAN = policy("window", "hours", ["Clôture *"], allow=["Mon-Fri 08:00-17:00"]) + policy("delay", failures=3, for_="3h")
@@ -119,14 +120,12 @@ def test_a_notifiers_url_is_never_repeated(tmp_path):
 
 
 def test_rows_go_through_the_same_validator():
-    rows = [{"name": "hours ", "kind": "Window", "settings": json.dumps({"jobs": "ETL", "notify": None})}]
-    ranges = [
-        {"policy": "HOURS", "weekday": "Monday  ", "start_time": "20:00:00", "end_time": "23:59:59", "is_deny": 0}
-    ]
+    rows = [PolicyRow("hours ", "Window", json.dumps({"jobs": "ETL", "notify": None}))]
+    ranges = [WindowRow("HOURS", "Monday  ", "20:00:00", "23:59:59")]
     ((_, read),) = Library(sources.from_rows(rows, ranges), Catalog()).policies()
     assert [str(each) for each in read.allow] == ["Monday 20:00:00-23:59:59"]
     for settings, words in (("{jobs", "not valid JSON"), ("[]", "JSON object"), ('{"jobs": 1, "jobs": 2}', "twice")):
-        (problem,) = Library(sources.from_rows([rows[0] | {"settings": settings}], []), Catalog()).problems()
+        (problem,) = Library(sources.from_rows([rows[0]._replace(settings=settings)], []), Catalog()).problems()
         assert "row 'hours'" in problem and words in problem
 
 

@@ -42,7 +42,8 @@ def test_a_check_that_dies_anywhere_loses_nothing(site):
         day, clock = to_msdb(start + timedelta(seconds=10 * (seed + 1)))
         arguments = [seed, seconds, "check", "--job", "ETL", "--run-date", day, "--run-time", clock, *site.target]
         command = [sys.executable, Path(__file__).with_name("victim.py"), *map(str, arguments)]
-        read = [[dict(row) for row in rows] for rows in site.call("jobguard.snapshot", job_name="ETL")]
+        read = site.call("jobguard.snapshot", job_name="ETL")
+        read.sets = [each._replace(rows=list(map(tuple, each.rows))) for each in read.sets]
         done = subprocess.run(command, input=pickle.dumps(read), capture_output=True, timeout=60)
         assert done.returncode in (0, 1, 10, 137), done.stderr
 

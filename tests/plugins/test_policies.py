@@ -35,7 +35,7 @@ def test_observe_records_and_changes_nothing(site):
     before = site.definition("ETL")
     assert results(box, "failed", "failed") == ["failed", "failed"]
     assert site.definition("ETL") == before and box.notices() == []
-    observed = site.store.runs(None, 1)[0][0]["observed"]
+    observed = site.store.runs(None, 1)[0][0].observed
     assert all(words in observed for words in ("would skip", "disable the job", "mute alerts"))
 
 

@@ -105,7 +105,7 @@ def test_undelete_never_gives_more_rights(embedded_site, box):
     box.add_job("Trace", owner_login_name=APP, attach=False)
     attach_jobs(box.guard, ["Trace"], Options(header=False))
     box.sweep("2027-03-02")
-    assert plan_undelete(box.store, "Trace").calls[0].arguments["owner_login_name"] == APP
+    assert plan_undelete(box.store, "Trace").operations[0].arguments["owner_login_name"] == APP
     embedded_site.backend.grant([Access("sysadmin", APP, APP)])
     with pytest.raises(JobguardError, match="has become a sysadmin"):
         plan_undelete(box.store, "Trace")

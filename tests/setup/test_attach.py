@@ -86,7 +86,7 @@ def test_undelete_gives_back_any_job_disabled(site):
     attach_jobs(box.guard, names, attach.Options())
     assert box.sweep("2027-03-02") == ["deleted"] * 8
     for name in names:
-        site.backend.run(plan_undelete(site.store, name.upper()).calls)
+        site.backend.run(plan_undelete(site.store, name.upper()).operations)
         assert site.definition(name) == [before[name][0] | {"enabled": 0}, *before[name][1:]]
     assert box.job("Other").schedules[0].shared
     with pytest.raises(JobguardError, match="exists"):
@@ -101,7 +101,7 @@ def test_undelete_brings_back_the_muted_operator_and_the_alert(site):
     )
     box.sweep()
     box.start("Trace", at="2027-03-02")
-    site.backend.run(plan_undelete(site.store, "Trace", "Trace again").calls)
+    site.backend.run(plan_undelete(site.store, "Trace", "Trace again").operations)
     job = box.job("Trace again")
     assert (job.operator, job.delete_level) == ("DBA", 0) and site.sql("SELECT job_id FROM sysalerts") == [
         {"job_id": job.job_id}
@@ -150,10 +150,10 @@ def test_a_step_that_the_header_jumps_over_is_told(site):
 
 def test_a_running_job_is_refused(site):
     box = site.sandbox()
-    call = plan_for(box, box.add_job("ETL").name).call
+    operations = plan_for(box, box.add_job("ETL").name).operations
     box.agent.tables.started(box.job("ETL").job_id, box.now)
     assert "running" in plan_for(box, "ETL").notes[0]
-    for act in (lambda: site.backend.run([call]), lambda: site.store.control("detach", "ETL")):
+    for act in (lambda: site.backend.run(operations), lambda: site.store.control("detach", "ETL")):
         with pytest.raises(JobguardError, match="is running"):
             act()
 

@@ -8,6 +8,7 @@ from jobguard.engine.decide import decide
 from jobguard.model.errors import ConflictError, JobguardError
 from jobguard.reports.status import status_of
 from jobguard.runtime.check import check
+from jobguard.store import admin
 from tests.support.site import at, policy
 
 ODD_NAME = "Clôture 数据 100% 'x' [y] \"z\" <b> $(A) \\"
@@ -100,7 +101,7 @@ def test_a_run_lost_unseen_is_unknown_and_never_a_success(site):
     box.start("ETL", "failed")
     box.agent.tables.purge_history()
     box.sweep()
-    assert [row["result"] for row in site.store.runs(None, 9)[0]].count("unknown") == 1
+    assert [row.result for row in site.store.runs(None, 9)[0]].count("unknown") == 1
     assert streak(site) == 2
 
 
@@ -157,7 +158,7 @@ def test_a_pause_skips_until_its_end_and_is_recorded(site):
     assert box.start(ODD_NAME, at="2027-03-01 10:59:50").reason == "patch night"
     assert not box.start(ODD_NAME, at="2027-03-01 11:00").skipped
     action = site.store.runs(None, 1)[1][0]
-    assert (action["action"], action["reason"]) == ("pause", "patch night") and action["done_by"]
+    assert (action.action, action.reason) == ("pause", "patch night") and action.done_by
 
 
 def test_run_once_lets_one_start_past_a_pause_and_a_window(site):
@@ -189,7 +190,7 @@ def test_bad_pauses_are_refused(site, name, reason, hours, words):
 def test_the_sweep_prunes_by_the_retention_setting(site):
     box = site.sandbox()
     box.add_job("ETL")
-    site.call("jobguard.configure", retention_days=2)
+    site.store.run(list(admin.configure(retention_days=2)))
     box.start("ETL", "failed")
     box.start("ETL", "failed", at="2027-03-03 08:00")
     box.sweep("2027-03-04 08:00")

@@ -12,6 +12,7 @@ import pytest
 from jobguard.model.errors import JobguardError
 from jobguard.runtime.check import check
 from jobguard.runtime.guard import Guard
+from jobguard.store import admin
 from jobguard.store.backend import SCHEMA_VERSION
 from jobguard.store.queue import Queue
 from jobguard.store.store import Store
@@ -39,7 +40,7 @@ def test_install_repeats_and_uninstall_leaves_only_the_jobs(engine_site, reinsta
     site.sandbox(now=None).add_job("ETL", attach=False)
     before = site.definition("ETL")
     assert site.run("attach", "ETL").code == 0
-    site.call("jobguard.put_policy", name="p", kind="auto_disable", settings='{"jobs": "ETL", "failures": 1}')
+    site.put_policy("p", "auto_disable", jobs="ETL", failures=1)
     run_script(site, site.run("install", "--script", "--retention-days", 7).out)
     assert site.run("install", "--operator", "dba", "--json").json["schema_version"] == SCHEMA_VERSION
     assert site.sql("SELECT operator, retention_days FROM jobguard.settings") == [
@@ -198,7 +199,7 @@ def test_an_owner_acts_for_its_own_job_and_a_submitter_only_submits(engine_site,
     for refused, words in (
         (lambda: check(owner, "Backup"), "may not act"),
         (lambda: owner.store.control("resume", "Backup"), "may not act"),
-        (lambda: owner.store.backend.call("jobguard.put_policy", name="p", kind="window", settings="{}"), "sysadmin"),
+        (lambda: owner.store.run(list(admin.put_policy("p", "window", {}))), "sysadmin"),
         (lambda: app.submit("other"), "may not submit"),
         (lambda: app.sleep(box.job("Import").job_id), "may not act"),
     ):
@@ -254,7 +255,7 @@ def test_the_verdict_step_tells_of_a_guard_that_its_own_lock_broke(engine_site):
 @contextmanager
 def replaced(site, procedure, *changes):
     """One of jobguard's procedures, changed to meet what this server cannot bring about."""
-    text = (SQL / "procedures" / f"{procedure}.sql").read_text(encoding="utf-8").replace("CREATE P", "ALTER P")
+    text = next(SQL.glob(f"*/{procedure}.sql")).read_text(encoding="utf-8").replace("CREATE P", "ALTER P")
     changed = text
     for old, new in changes:
         assert old in text

@@ -15,7 +15,7 @@ def test_what_people_call_sets_the_options_that_a_filtered_index_needs(name):
     assert [option for option in options if f"SET {option};" not in CODE[name]] == []
 
 
-@pytest.mark.parametrize("name", ["request_log", "claimed_requests", "archive_job", "release"])
+@pytest.mark.parametrize("name", ["request_log", "claimed_requests", "archive_job"])
 def test_what_must_not_miss_a_request_does_not_read_past_locks(name):
     assert not re.search("READPAST|open_requests", CODE[name])
 

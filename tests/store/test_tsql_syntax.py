@@ -47,7 +47,7 @@ def test_the_parser_does_refuse():
 
 def test_install_and_uninstall():
     install = jobguard("install", "--script", "--operator", HOSTILE, "--timezone", "Romance Standard Time").out
-    assert all(f"jobguard.{path.stem}" in install for path in SQL.glob("[pv]*/*.sql"))
+    assert all(f"jobguard.{path.stem}" in install for path in SQL.glob("*/*.sql") if path.parent.name != "migrations")
     parse(install)
     parse(jobguard("uninstall", "--script").out)
 

@@ -17,6 +17,7 @@ from tests.support.tsql import batches_of
 RELEASE = "ab4e5e2"
 ROOT = Path(__file__).parents[2]
 TABLES = "jobs overrides runs actions notices archives policies windows methods requests".split()  # noqa: SIM905
+RENAMED = {"forgiven": "uncounted_attempts"}
 NEW = "C:\\new\\python.exe"
 LAYOUT = """SELECT o.name, CAST(o.type AS varchar(2)) AS kind,
     c.name AS part, c.system_type_id, c.max_length, c.is_nullable
@@ -87,7 +88,7 @@ def test_every_row_comes_through_and_every_step_is_repointed(old):
     assert installed.code == 0 and old.backend.installed_version() == SCHEMA_VERSION, installed.err
     for table, after in rows(old).items():
         assert before[table], table
-        assert [{key: row[key] for key in before[table][0]} for row in after] == before[table], table
+        assert [{key: row[RENAMED.get(key, key)] for key in before[table][0]} for row in after] == before[table], table
     assert layout(old) == old.fresh
     commands = [row["command"] for row in old.sql("SELECT command FROM sysjobsteps WHERE subsystem = 'CmdExec'")]
     assert len(commands) >= 5 and all(each.startswith(f'"{NEW}" -I') and '"listener"' in each for each in commands)

@@ -9,10 +9,11 @@ from datetime import timedelta
 
 import pyodbc
 
-from jobguard.setup.install import configuration, releasing
-from jobguard.store.backend import stamp
+from jobguard.setup.install import releasing
 from jobguard.store.msdb import schema
 from jobguard.store.msdb.backend import Msdb
+from jobguard.store.operations import Call, When
+from jobguard.store.results import Results, stamp
 from tests.support.tsql import STAND_IN, batches_of, connection_string
 
 _TEST_CLOCK = """CREATE VIEW jobguard.clock AS
@@ -30,18 +31,25 @@ class Recording(Msdb):
 
     def call(self, procedure, **arguments):
         if procedure == "dbo.sp_start_job" and Engine.real:
-            job = arguments.get("job_id") or self.call("jobguard.snapshot", **arguments)[3][0]["job_id"]
+            job = arguments["job_id"]
             self.query("DELETE FROM sysjobactivity WHERE job_id = ?", job)
             insert = (
                 "INSERT sysjobactivity (session_id, job_id, run_requested_date) SELECT MAX(session_id), ?, GETDATE()"
             )
-            return [self.query(f"{insert} FROM syssessions", job)]
+            self.query(f"{insert} FROM syssessions", job)
+            return Results([])
         results = super().call(procedure, **arguments)
         self._note(procedure, arguments)
         return results
 
-    def run(self, calls):
-        super().run(calls)
+    def run(self, operations):
+        # What is made only if it is missing may be somebody else's.
+        calls = [each for each in operations if isinstance(each, Call)]
+        for condition, then in (each for each in operations if isinstance(each, When)):
+            made = [call for call in then if isinstance(call, Call) and call.procedure in _MADE]
+            if made and self.query(f"SELECT 1 AS holds WHERE {condition.text}", *condition.parameters):
+                calls += made
+        super().run(operations)
         for call in calls:
             self._note(*call)
 
@@ -80,7 +88,7 @@ class Engine:
         )
 
     def install(self, settable_clock=True):
-        batches = schema.installing(configuration())
+        batches = schema.installing([])
         if settable_clock:
             batches = [_TEST_CLOCK if "CREATE VIEW jobguard.clock" in each else each for each in batches]
         self.backend.batches(batches)

@@ -16,6 +16,7 @@ from jobguard.embedded.play import Play
 from jobguard.embedded.scenario import Scenario
 from jobguard.embedded.sqlite.backend import Sqlite
 from jobguard.model.times import parse_zone
+from jobguard.store import admin
 from jobguard.store.queue import Queue
 from jobguard.store.store import Store
 from jobguard.testing import Sandbox
@@ -124,6 +125,9 @@ class Site:
 
     def call(self, procedure, **arguments):
         return self.backend.call(procedure if "." in procedure else f"dbo.{procedure}", **arguments)
+
+    def put_policy(self, name, kind, **settings):
+        self.store.run(list(admin.put_policy(name, kind, settings)))
 
     def definition(self, name):
         """Everything about a job that `detach` and `undelete` must give back."""

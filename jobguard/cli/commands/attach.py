@@ -13,8 +13,9 @@ from jobguard.model.errors import JobguardError, UnreachableError
 from jobguard.model.job import SWEEP_JOB
 from jobguard.model.text import count
 from jobguard.setup.attach import Options, Plan, plan
-from jobguard.store.backend import Backend, Call
+from jobguard.store import admin
 from jobguard.store.msdb import script
+from jobguard.store.store import Store
 
 _PRINTED = ("job", "action", "policies", "on_error", "notes")
 
@@ -47,7 +48,7 @@ def run(args: Namespace) -> int:
         options.selector(args),
         Options(interpreter.launcher(args), args.header, args.on_error, args.proxy, args.script),
     )
-    wanted = [each for each in plans if each.call]
+    wanted = [each for each in plans if each.operations]
     starts_python = any(each.on_error or each.job == SWEEP_JOB for each in wanted)
     policy_paths = [each.policy_path for each in wanted if each.policy_path]
     interpreter.require_safe_paths(args, interpreter.launcher(args).python if starts_python else None, policy_paths)
@@ -62,9 +63,9 @@ def run(args: Namespace) -> int:
         _confirm(args, sum(each.job != SWEEP_JOB for each in wanted))
         console = Console(stderr=True)
         progress = track(plans, "Attaching", console=console, transient=True, disable=not console.is_terminal)
-        plans = [_carried_out(guard.store.backend, each) for each in progress]
+        plans = [_carried_out(guard.store, each) for each in progress]
         if not args.json:
-            print(f"Attached {count(sum(each.call is not None for each in plans), 'job')}.")
+            print(f"Attached {count(sum(bool(each.operations) for each in plans), 'job')}.")
     if args.json and not args.script:
         print_json([{key: getattr(each, key) for key in _PRINTED} for each in plans])
     refused = [each for each in plans if each.action == "refuse"]
@@ -83,10 +84,10 @@ def _confirm(args: Namespace, jobs: int) -> None:
         raise JobguardError("Nothing was attached.")
 
 
-def _carried_out(backend: Backend, plan: Plan) -> Plan:
+def _carried_out(store: Store, plan: Plan) -> Plan:
     try:
-        if plan.call:
-            backend.call(plan.call.procedure, **plan.call.arguments)
+        if plan.operations:
+            store.run(plan.operations)
     except UnreachableError:
         raise
     except JobguardError as error:
@@ -95,12 +96,8 @@ def _carried_out(backend: Backend, plan: Plan) -> Plan:
 
 
 def _print_script(plans: list[Plan]) -> None:
-    detaching = [
-        Call("jobguard.detach", {"job_name": each.job, "reason": "rollback"})
-        for each in plans
-        if each.action == "attach"
-    ]
-    batches = [script.statements([each.call]) for each in plans if each.call]
+    detaching = [admin.detach(each.job, "rollback") for each in plans if each.action == "attach"]
+    batches = [script.transaction(each.operations) for each in plans if each.operations]
     print(script.as_script(batches, [script.statements(detaching)]), end="")
     for each in plans:
         if each.notes and each.action != "refuse":

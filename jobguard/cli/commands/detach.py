@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from jobguard.cli import controls, options
 from jobguard.runtime.control import act
-from jobguard.store.backend import Call
+from jobguard.store import admin
 from jobguard.store.msdb import script
 
 
@@ -16,8 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     store, _, jobs = controls.selected_jobs(args, "detach")
     if args.script:
-        calls = [Call("jobguard.detach", {"job_name": each.job.name, "reason": args.reason}) for each in jobs]
-        batches = [script.statements([call]) for call in calls]
+        batches = [script.statements([admin.detach(each.job.name, args.reason)]) for each in jobs]
         print(script.as_script(batches, ["Run `jobguard attach` on these jobs."]), end="")
         return 0
     return controls.report(args, [act(store, job, "detach", args.reason) for job in jobs], "detached")

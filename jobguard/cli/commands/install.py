@@ -46,16 +46,22 @@ def run(args: Namespace) -> int:
     if review.upgrades and review.headers:
         steps.check(None)  # Raises unless the interpreter that the headers must now start is known.
     interpreter.require_safe_paths(args, steps.python, review.policy_paths)
-    command = None if args.no_sweep_job else steps.sweep()
-    configure = install.configuration(
-        command, args.timezone, args.operator, args.mail_profile, args.retention_days, steps.python
+    installation = install.Installation(
+        timezone=args.timezone,
+        operator=args.operator,
+        mail_profile=args.mail_profile,
+        retention_days=args.retention_days,
+        # The embedded Agent sweeps when it is told to, so it has no sweep job.
+        sweep_command=None if args.no_sweep_job or args.embedded else steps.sweep(),
+        python=steps.python,
+        guarded=review.guarded,
     )
     if store is None or args.script:
-        batches = schema.stopping_at_errors(schema.installing(configure))
+        batches = schema.stopping_at_errors(schema.installing(installation.operations()))
         rollback = "\nGO\n".join(schema.uninstalling(install.releasing(discard=False)))
         print(script.as_script(batches, [rollback]), end="")
         return 0
-    install.install(store, configure)
+    install.install(store, installation)
     server = store.snapshots()[0]
     if args.json:
         about = {"server": server.name, "schema_version": SCHEMA_VERSION, "timezone": server.timezone}

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from jobguard.cli import connection, options
 from jobguard.cli.output import inert, print_json
 from jobguard.setup.undelete import plan_undelete
-from jobguard.store.backend import Call
+from jobguard.store import agent
 from jobguard.store.msdb import script
 from jobguard.store.store import Store
 
@@ -19,12 +19,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     store = Store(connection.open_backend(args))
-    name, calls, notes = plan_undelete(store, args.job, args.new_name, args.reason)
+    name, operations, notes = plan_undelete(store, args.job, args.new_name, args.reason)
     if args.script:
-        rollback = script.statements([Call("dbo.sp_delete_job", {"job_name": name})])
-        print(script.as_script([script.transaction(calls)], [rollback]), end="")
+        rollback = script.statements([agent.delete_job(name)])
+        print(script.as_script([script.transaction(operations)], [rollback]), end="")
         return 0
-    store.backend.run(calls)
+    store.run(operations)
     if args.json:
         print_json({"job": name, "notes": notes})
     else:

@@ -16,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    release = install.releasing(args.discard_data)
+    release = install.releasing(discard=args.discard_data)
     if args.script:
         rollback = "Run `jobguard install` and `jobguard attach`. Only a backup of msdb brings the history back."
         print(script.as_script(schema.stopping_at_errors(schema.uninstalling(release)), [rollback]), end="")

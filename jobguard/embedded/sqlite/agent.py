@@ -3,11 +3,10 @@
 import uuid
 from typing import Any
 
-from jobguard.embedded.sqlite.session import Session
+from jobguard.embedded.sqlite.session import Row, Session
 from jobguard.model.errors import JobguardError
 from jobguard.model.job import GO_TO, QUIT_FAILURE, QUIT_SUCCESS
 from jobguard.model.times import from_msdb
-from jobguard.store.backend import Row
 
 _ROUTES = {"on_success": QUIT_SUCCESS, "on_fail": QUIT_FAILURE}
 _NEW_SCHEDULE = {

@@ -3,9 +3,8 @@
 import json
 
 from jobguard.embedded.sqlite.overrides import forget_lost_alerts, restore_settings
-from jobguard.embedded.sqlite.session import Session
+from jobguard.embedded.sqlite.session import Row, RowSets, Session
 from jobguard.model.errors import JobguardError
-from jobguard.store.backend import Results, Row
 
 _PARTS = (
     """SELECT j.name, description, start_step_id, g.start_step AS own_start_step,
@@ -43,7 +42,7 @@ def archive_job(db: Session, job: Row) -> bool:
     return not recent
 
 
-def read_archives(db: Session) -> Results:
+def read_archives(db: Session) -> RowSets:
     db.require_sysadmin("Restoring a job")
     return [
         db.rows(

@@ -1,29 +1,43 @@
 """The SQLite backend."""
 
+import re
 import sqlite3
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, nullcontext
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
-from jobguard.embedded.sqlite import agent, archives, controls, decisions, notices, reads, requests, upkeep
+from jobguard.embedded.sqlite import agent, archives, controls, decisions, notices, reads, requests, steps
 from jobguard.embedded.sqlite.migrations import migrate
-from jobguard.embedded.sqlite.session import Session
+from jobguard.embedded.sqlite.session import Row, RowSets, Session
 from jobguard.model.errors import JobguardError
-from jobguard.store.backend import SCHEMA_VERSION, Access, Backend, Call, Results
+from jobguard.store.backend import SCHEMA_VERSION, Access, Backend
+from jobguard.store.operations import Call, Operation, Sql, When
+from jobguard.store.results import Results, ResultSet
 
-Procedure = Callable[..., Results | None]
+Procedure = Callable[..., RowSets | None]
+
+
+def refuse(db: Session, message: str, two: str = "") -> None:
+    raise JobguardError(message.replace("{2}", two))
+
+
+def deliver(db: Session) -> None:
+    notices.deliver(db)
+
+
 _OWN_TRANSACTIONS: list[Procedure] = [
-    *(reads.snapshot, reads.read_runs, reads.read_timeline, reads.read_access, reads.read_mail, reads.replica_role),
+    *(reads.snapshot, reads.read_runs, reads.read_timeline, reads.read_access, reads.replica_role),
+    *(reads.read_job_names, reads.read_login, archives.read_archives, decisions.commit_decision, decisions.verdict),
     *(requests.submit, requests.wake, requests.sleep, requests.next_request, requests.renew, requests.retry),
-    *(requests.read_requests, archives.read_archives, decisions.commit_decision, decisions.verdict),
-    *(reads.read_job_names, reads.read_login),
+    *(requests.read_requests, controls.detach, controls.pause, controls.resume, controls.run_once),
+    *(refuse, deliver, Session.require_sysadmin),
 ]
 _ONE_TRANSACTION: list[Procedure] = [
-    *(controls.attach, controls.detach, controls.pause, controls.resume, controls.run_once, controls.log_action),
-    *(upkeep.configure, upkeep.release, upkeep.put_policy, upkeep.finish_sweep, notices.mark_delivery),
+    *(steps.clear_header, steps.write_routes, controls.log_action, notices.mark_delivery),
     *(procedure for name, procedure in vars(agent).items() if name.startswith("sp_")),
 ]
 _PROCEDURES = {each.__name__: (each, each in _ONE_TRANSACTION) for each in _OWN_TRANSACTIONS + _ONE_TRANSACTION}
@@ -87,22 +101,37 @@ class Sqlite(Backend):
     def call(self, procedure: str, /, **arguments: Any) -> Results:
         function, wrapped = _PROCEDURES[procedure.partition(".")[2]]
         given = {name: value for name, value in arguments.items() if value is not None}
-        try:
-            if not wrapped:
-                return function(self.session, **given) or []
-            with self.session.transaction():
-                return function(self.session, **given) or []
-        except sqlite3.Error as error:
-            raise JobguardError(f"The embedded Agent's file cannot be used: {error}.") from error
+        with _plain_errors(), self.session.transaction() if wrapped else nullcontext():
+            return Results([_result_set(rows) for rows in function(self.session, **given) or ()])
 
-    def run(self, calls: Sequence[Call]) -> None:
-        with self.session.transaction():
-            for procedure, arguments in calls:
-                self.call(procedure, **arguments)
+    def run(self, operations: Sequence[Operation]) -> None:
+        with _plain_errors(), self.session.transaction():
+            for operation in operations:
+                match operation:
+                    case Sql():
+                        self.change(operation)
+                    case When(condition, then):
+                        if self._value(condition):
+                            self.run(then)
+                    case Call(procedure, arguments):
+                        self.call(procedure, **{name: self._value(each) for name, each in arguments.items()})
+
+    def read(self, select: Sql) -> Results:
+        with _plain_errors():
+            return Results([_result_set(self.session.rows(_in_sqlite(select.text), *select.parameters))])
+
+    def change(self, statement: Sql) -> int:
+        with _plain_errors():
+            return self.session.change(_in_sqlite(statement.text), *statement.parameters)
+
+    def _value(self, value: object) -> object:
+        if not isinstance(value, Sql):
+            return value
+        return self.session.value(f"SELECT {_in_sqlite(value.text)}", *value.parameters)
 
     def query(self, sql: str, *parameters: object, keep: int | None = None) -> list[dict[str, Any]]:
         try:
-            rows = self.session.execute(sql.replace("jobguard.", "jobguard_").replace("msdb.dbo.", ""), parameters)
+            rows = self.session.execute(_in_sqlite(sql), parameters)
             return [dict(row) for row in deque(rows, maxlen=keep)] if rows.description else []
         except sqlite3.Error as error:
             raise JobguardError(f"The embedded Agent, which is SQLite, cannot run this SQL: {error}.") from error
@@ -117,15 +146,16 @@ class Sqlite(Backend):
     def installed_version(self) -> int:
         return int(self.session.value("SELECT schema_version FROM jobguard_settings"))
 
-    def install(self, configure: Call) -> None:
+    def install(self, configure: Sequence[Operation]) -> None:
         with self.session.transaction():
-            self.run([configure])
+            self.session.require_sysadmin("Installing jobguard")
+            self.run(configure)
             self.session.change("UPDATE jobguard_settings SET schema_version = ?", SCHEMA_VERSION)
 
-    def uninstall(self, release: Call) -> None:
+    def uninstall(self, release: Sequence[Operation]) -> None:
         """The embedded Agent keeps its tables, empty."""
         with self.session.transaction():
-            self.run([release])
+            self.run(release)
             for (table,) in self.session.rows("SELECT name FROM sqlite_master WHERE type = 'table'"):
                 if table.startswith("jobguard_") and table != "jobguard_settings":
                     self.session.change(f"DELETE FROM {table}")
@@ -146,3 +176,24 @@ class Sqlite(Backend):
 
     def close(self) -> None:
         self.session.connection.close()
+
+
+@lru_cache(maxsize=256)
+def _in_sqlite(sql: str) -> str:
+    """The little of T-SQL that operations use: three-part names, lock hints, and TOP in a subquery."""
+    sql = sql.replace("msdb.dbo.", "").replace("msdb.jobguard.", "jobguard_").replace("jobguard.", "jobguard_")
+    sql = re.sub(r" WITH \([A-Z, ]+\)", "", sql)
+    return re.sub(r"\(\s*SELECT TOP \((\d+)\) ([^()]*)\)", r"(SELECT \2 LIMIT \1)", sql)
+
+
+def _result_set(rows: list[Row]) -> ResultSet:
+    columns = tuple(rows[0].keys()) if rows else ()
+    return ResultSet(columns, [tuple(row.values()) if isinstance(row, dict) else row for row in rows])
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        raise JobguardError(f"The embedded Agent's file cannot be used: {error}.") from error

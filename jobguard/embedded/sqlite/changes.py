@@ -7,9 +7,8 @@ from jobguard.embedded.sqlite import agent, requests
 from jobguard.embedded.sqlite.archives import archive_job
 from jobguard.embedded.sqlite.notices import add_notice
 from jobguard.embedded.sqlite.overrides import override_setting, restore_settings
-from jobguard.embedded.sqlite.session import Session
+from jobguard.embedded.sqlite.session import Row, Session
 from jobguard.model.header import VERDICT
-from jobguard.store.backend import Row
 
 Change = dict[str, Any]
 

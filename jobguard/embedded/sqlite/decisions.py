@@ -8,43 +8,29 @@ from typing import Any
 from jobguard.embedded.sqlite import changes, requests
 from jobguard.embedded.sqlite.notices import add_notice, deliver
 from jobguard.embedded.sqlite.overrides import restore_settings
-from jobguard.embedded.sqlite.session import Session
+from jobguard.embedded.sqlite.session import Row, RowSets, Session
 from jobguard.model.errors import JobguardError
 from jobguard.model.header import CHECK, VERDICT
 from jobguard.model.times import from_msdb, past_instant
-from jobguard.store.backend import Results, Row, stamp, utc
+from jobguard.store.results import stamp, utc
 
 Json = dict[str, Any]
+_REPEATED = "SELECT 1 FROM jobguard_runs WHERE job_id = ? AND result IS NULL AND token = ?"
 _GUARDED = """SELECT job_id, name, owner_sid, version, effect_error, schedule_id,
     EXISTS (SELECT 1 FROM jobguard_notices WHERE job_id = j.job_id AND delivered_at IS NULL) AS has_notices
 FROM sysjobs AS j JOIN jobguard_jobs USING (job_id) WHERE job_id = ?"""
 
 
-def commit_decision(db: Session, job_id: str, version: int, state: str, history_seen: int, **rest: Any) -> Results:
+def commit_decision(db: Session, job_id: str, version: int, state: str, history_seen: int, **rest: Any) -> RowSets:
     start, notify = rest.get("start"), rest.get("notify")
-    checked = start is not None and start["verdict"] != "error"
     with db.transaction():
         job = db.row(_GUARDED, job_id)
         if job is None or not db.may_act(job["owner_sid"]):
             db.find_job(job_id)
-        if job is None or job["version"] != version:
+        if job and job["version"] == version:
+            _record_decision(db, job, state, history_seen, rest)
+        elif not (job and db.rows(_REPEATED, job_id, rest.get("token"))):
             return [[{"conflict": 1}]]
-        db.change(
-            "UPDATE jobguard_jobs SET version = version + 1, state = ?1, history_seen = ?2, notify = ?3, "
-            "policies = IFNULL(?4, policies), run_once = run_once AND NOT ?5, "
-            "incident_since = CASE WHEN NOT ?5 THEN incident_since END WHERE job_id = ?6",
-            *(state, history_seen, notify, rest.get("policies"), checked, job_id),
-        )
-        for run in rest.get("finished", ()):
-            _record_run(db, job_id, run, on_demand=job["schedule_id"] is not None)
-        if served_before := rest.get("served_before"):
-            _close_served(db, job, served_before, notify)
-        for body in rest.get("mended", ()):
-            db.update("jobguard_notices", {"lasting": 0}, lasting=1, body=body)
-        for notice in rest.get("notices", ()):
-            add_notice(db, job, notice)
-        if start:
-            _record_start(db, job_id, start, rest.get("claims", ()))
 
     failures = []
     for change in rest.get("changes", ()):
@@ -104,6 +90,27 @@ def verdict(db: Session, job_id: str, run_date: int, run_time: int) -> None:
     raise JobguardError(body)
 
 
+def _record_decision(db: Session, job: Row, state: str, history_seen: int, rest: Json) -> None:
+    job_id, start, notify = job["job_id"], rest.get("start"), rest.get("notify")
+    checked = start is not None and start["verdict"] != "error"
+    db.change(
+        "UPDATE jobguard_jobs SET version = version + 1, state = ?1, history_seen = ?2, notify = ?3, "
+        "policies = IFNULL(?4, policies), run_once = run_once AND NOT ?5, "
+        "incident_since = CASE WHEN NOT ?5 THEN incident_since END WHERE job_id = ?6",
+        *(state, history_seen, notify, rest.get("policies"), checked, job_id),
+    )
+    for run in rest.get("finished", ()):
+        _record_run(db, job_id, run, on_demand=job["schedule_id"] is not None)
+    if served_before := rest.get("served_before"):
+        _close_served(db, job, served_before, notify)
+    for body in rest.get("mended", ()):
+        db.update("jobguard_notices", {"lasting": 0}, lasting=1, body=body)
+    for notice in rest.get("notices", ()):
+        add_notice(db, job, notice)
+    if start:
+        _record_start(db, job_id, start | {"token": rest.get("token")}, rest.get("claims", ()))
+
+
 def _record_run(db: Session, job_id: str, run: Json, on_demand: bool) -> None:
     run_id, ended, result = run["run_id"], run["ended"], run["result"]
     if run_id is None:
@@ -117,8 +124,8 @@ def _record_run(db: Session, job_id: str, run: Json, on_demand: bool) -> None:
     )
     if on_demand and result == "guard_error":
         db.change(
-            "UPDATE jobguard_requests SET status = 'pending', forgiven = forgiven + 1, run_id = NULL "
-            "WHERE job_id = ? AND finished_at IS NULL AND run_id = ?",
+            "UPDATE jobguard_requests SET status = 'pending', uncounted_attempts = uncounted_attempts + 1, "
+            "run_id = NULL WHERE job_id = ? AND finished_at IS NULL AND run_id = ?",
             *(job_id, run_id),
         )
     elif on_demand:
@@ -145,11 +152,8 @@ def _close_served(db: Session, job: Row, before: str, notify: str | None) -> Non
 
 
 def _record_start(db: Session, job_id: str, start: Json, claims: list[Json]) -> None:
-    run_id = db.execute(
-        "INSERT INTO jobguard_runs (job_id, started_at, run_date, run_time, verdict, worked, policy, reason, "
-        "skip_until, observed) VALUES (:job_id, :started, :run_date, :run_time, :verdict, "
-        "CASE :verdict WHEN 'run' THEN 1 WHEN 'error' THEN 0 END, :policy, :reason, :skip_until, :observed)",
-        start | {"job_id": job_id},
-    ).lastrowid
+    worked = {"run": True, "error": False}.get(start["verdict"])
+    started_at = start.pop("started")
+    run_id = db.insert("jobguard_runs", start | {"job_id": job_id, "started_at": started_at, "worked": worked})
     for claim in claims if claims and db.is_running(job_id) else ():
         requests.claim(db, job_id, claim["method"], claim["attempts"], claim["retry_seconds"], run_id=run_id)

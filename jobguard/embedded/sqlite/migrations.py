@@ -5,7 +5,17 @@ from jobguard.model.errors import JobguardError
 from jobguard.store.backend import SCHEMA_VERSION
 
 _MIGRATIONS = {
-    2: ["ALTER TABLE jobguard_notices ADD lasting INTEGER"],
+    2: [
+        "ALTER TABLE jobguard_notices ADD lasting INTEGER",
+        "ALTER TABLE jobguard_runs ADD token INTEGER",
+        "ALTER TABLE jobguard_requests ADD token INTEGER",
+        "ALTER TABLE jobguard_requests RENAME COLUMN forgiven TO uncounted_attempts",
+        "DROP INDEX ix_requests_open",
+        "CREATE INDEX ix_requests_open ON jobguard_requests (job_id, status, method, submitted_at, id) "
+        "WHERE finished_at IS NULL",
+        "CREATE VIEW jobguard_platform AS SELECT 1 AS has_cmdexec, 'sa' AS sa",
+        "CREATE VIEW jobguard_mail_profile AS SELECT name FROM sysmail_profile",
+    ],
 }
 
 

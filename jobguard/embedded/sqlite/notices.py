@@ -4,9 +4,8 @@ from itertools import groupby
 from typing import Any
 
 from jobguard.embedded.sqlite import agent
-from jobguard.embedded.sqlite.session import HIGH, LOW, Session
+from jobguard.embedded.sqlite.session import HIGH, LOW, Row, Session
 from jobguard.model.errors import JobguardError
-from jobguard.store.backend import Row
 
 _NOTIFIERS = """
 SELECT DISTINCT json_extract(value, '$.definition.notifier') AS notifier FROM jobguard_jobs, json_each(policies)

@@ -2,9 +2,8 @@
 
 from jobguard.embedded.sqlite import agent
 from jobguard.embedded.sqlite.notices import add_notice
-from jobguard.embedded.sqlite.session import Session
+from jobguard.embedded.sqlite.session import Row, Session
 from jobguard.model.errors import JobguardError
-from jobguard.store.backend import Row
 
 Columns = tuple[int, int]
 """A value as `jobguard_overrides` holds it."""

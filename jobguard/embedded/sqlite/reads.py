@@ -2,9 +2,10 @@
 
 from datetime import timedelta
 
-from jobguard.embedded.sqlite.session import HIGH, LOW, Session
+from jobguard.embedded.sqlite.session import HIGH, LOW, Row, RowSets, Session
 from jobguard.model.errors import JobguardError
-from jobguard.store.backend import SCHEMA_VERSION, Results, Row, stamp
+from jobguard.store.backend import SCHEMA_VERSION
+from jobguard.store.results import stamp
 
 _SETTINGS = """
 SELECT *, EXISTS (SELECT 1 FROM jobguard_policies) OR EXISTS (SELECT 1 FROM jobguard_windows) AS has_rows
@@ -25,7 +26,9 @@ LEFT JOIN sysjobservers AS l ON l.job_id = j.job_id
 WHERE j.job_id BETWEEN ? AND ? AND (? OR g.job_id IS NOT NULL)"""
 _STEPS = """
 SELECT job_id, step_id, step_name, subsystem, on_success_action, on_success_step_id, on_fail_action, on_fail_step_id,
-    proxy_name AS proxy, CASE WHEN step_name IN ('jobguard check', 'jobguard drain') THEN command END AS command
+    proxy_name AS proxy,
+    CASE WHEN step_name IN ('jobguard check', 'jobguard drain')
+        OR job_id = (SELECT job_id FROM sysjobs WHERE name = 'jobguard sweep') THEN command END AS command
 FROM sysjobsteps WHERE job_id BETWEEN ? AND ? ORDER BY job_id, step_id"""
 _SCHEDULES = """
 SELECT l.job_id, s.*, (SELECT COUNT(*) FROM sysjobschedules WHERE schedule_id = s.schedule_id) AS jobs
@@ -50,9 +53,9 @@ SELECT job_id, run_id, CASE WHEN run_id THEN retry_seconds END AS retry_seconds,
 FROM jobguard_requests INDEXED BY ix_requests_open
 WHERE finished_at IS NULL AND job_id BETWEEN ?1 AND ?2 GROUP BY 1, 2, 3"""
 _RUNS = """
-SELECT job_id, name AS job, owner_sid, r.id AS run_id, started_at, ended_at, policy, reason, observed, alerted,
-    COALESCE(result, CASE WHEN verdict = 'skip' THEN 'skipped' WHEN worked = 0 THEN 'guard_error' END, 'started')
-        AS result
+SELECT COALESCE(result, CASE WHEN verdict = 'skip' THEN 'skipped' WHEN worked = 0 THEN 'guard_error' END, 'started')
+        AS result,
+    r.id AS run_id, name AS job, owner_sid, r.*
 FROM jobguard_runs AS r CROSS JOIN sysjobs USING (job_id)"""
 
 
@@ -62,14 +65,14 @@ def snapshot(
     job_name: str | None = None,
     every_job: bool = False,
     whole_history: bool = False,
-) -> Results:
+) -> RowSets:
     with db.transaction("BEGIN"):
         one = job_id if job_name is None else db.find_job(job_id, job_name, to_read=True)["job_id"]
         bounds, now = (one or LOW, one or HIGH), db.clock()
-        jobs = _readable(db, db.records(_JOBS, *bounds, every_job or bool(one)))
+        jobs = _readable(db, db.rows(_JOBS, *bounds, every_job or bool(one)))
         if one and not jobs:
             db.find_job(one, to_read=True)
-        server = db.records(_SETTINGS)[0] | {
+        server = dict(db.row(_SETTINGS)) | {
             "installed_version": SCHEMA_VERSION,
             "utc": now,
             "offset_minutes": (now.astimezone(db.zone).utcoffset() or timedelta()).total_seconds() / 60,
@@ -92,7 +95,7 @@ def snapshot(
             jobs,
             [{"owner_sid": owner, "name": owner, "sysadmin": _is_sysadmin(db, owner)} for owner in owners],
             db.rows(_STEPS, *bounds),
-            db.records(_SCHEDULES, *bounds),
+            db.rows(_SCHEDULES, *bounds),
             db.rows("SELECT * FROM jobguard_overridden WHERE job_id BETWEEN ? AND ?", *bounds),
             history,
             db.rows(_OPEN_RUNS, *bounds),
@@ -100,16 +103,16 @@ def snapshot(
         ]
 
 
-def read_job_names(db: Session, name: str) -> Results:
+def read_job_names(db: Session, name: str) -> RowSets:
     return [[row for row in db.rows("SELECT name FROM sysjobs") if row["name"].lower() == name.lower()]]
 
 
-def read_login(db: Session, login: str) -> Results:
+def read_login(db: Session, login: str) -> RowSets:
     db.require_sysadmin("Checking permissions")
-    return [[{"sysadmin": _is_sysadmin(db, login)}]]
+    return [[{"answer": _is_sysadmin(db, login)}]]
 
 
-def read_runs(db: Session, most: int, job_id: str | None = None) -> Results:
+def read_runs(db: Session, most: int, job_id: str | None = None) -> RowSets:
     if job_id:
         runs = db.rows(f"{_RUNS} WHERE job_id = ? ORDER BY started_at DESC LIMIT ?", job_id, most)
     else:
@@ -122,7 +125,7 @@ def read_runs(db: Session, most: int, job_id: str | None = None) -> Results:
     return [_readable(db, runs), _readable(db, actions)]
 
 
-def read_timeline(db: Session, since: str, slice_seconds: int) -> Results:
+def read_timeline(db: Session, since: str, slice_seconds: int) -> RowSets:
     rows = db.rows(
         "SELECT job_id, owner_sid, (strftime('%s', started_at) - strftime('%s', ?1)) / ?2 AS slice, result, "
         "COUNT(*) AS runs FROM sysjobs CROSS JOIN jobguard_runs USING (job_id) "
@@ -132,25 +135,13 @@ def read_timeline(db: Session, since: str, slice_seconds: int) -> Results:
     return [_readable(db, rows)]
 
 
-def read_access(db: Session) -> Results:
+def read_access(db: Session) -> RowSets:
     db.require_sysadmin("Checking permissions")
     return [db.rows("SELECT * FROM access UNION ALL SELECT 'method', job_id, method FROM jobguard_methods")]
 
 
-def read_mail(db: Session) -> Results:
-    db.require_sysadmin("Checking mail")
-    return [
-        db.rows("SELECT name, enabled AND email_address IS NOT NULL AS reachable FROM sysoperators"),
-        db.rows("SELECT COUNT(*) AS profiles FROM sysmail_profile"),
-        db.rows(
-            "SELECT recipient, notifier, COUNT(*) AS notices, MAX(last_error) AS last_error "
-            "FROM jobguard_undelivered GROUP BY 1, 2"
-        ),
-    ]
-
-
-def replica_role(db: Session, database: str) -> Results:
-    if not (rows := db.rows("SELECT is_primary FROM databases WHERE name = ?", database)):
+def replica_role(db: Session, database: str) -> RowSets:
+    if not (rows := db.rows("SELECT is_primary AS answer FROM databases WHERE name = ?", database)):
         raise JobguardError(f"There is no database '{database}' on this server. Check the policy.")
     return [rows]
 

@@ -7,17 +7,18 @@ from typing import Any
 
 from jobguard.embedded.sqlite import agent
 from jobguard.embedded.sqlite.overrides import jobs_of, write_setting
-from jobguard.embedded.sqlite.session import Session
+from jobguard.embedded.sqlite.session import Row, RowSets, Session
 from jobguard.model.errors import JobguardError
-from jobguard.store.backend import Results, Row, stamp, utc
 from jobguard.store.queue import LONGEST_PARAMETERS
+from jobguard.store.results import stamp, utc
 
 _OPEN = "FROM jobguard_requests INDEXED BY ix_requests_open WHERE finished_at IS NULL AND job_id = ?"
 RUNNING = f"SELECT id, method, retry_seconds, lease_until {_OPEN} AND status = 'running'"
+_MARKED = "SELECT id, attempts, retry_seconds, parameters FROM jobguard_requests WHERE job_id = ? AND token = ?"
 _EXPIRED = "The lease ran out: the drain was killed or lost the server, so the outcome is unknown."
 
 
-def submit(db: Session, method: str, parameters: str = "{}", key: str | None = None) -> Results:
+def submit(db: Session, method: str, parameters: str = "{}", key: str | None = None) -> RowSets:
     if len(parameters) > LONGEST_PARAMETERS:
         raise JobguardError(f"The parameters for '{method}' are longer than {LONGEST_PARAMETERS:,} characters.")
     if not db.value("SELECT CASE WHEN json_valid(?1) THEN json_type(?1) = 'object' END", parameters):
@@ -43,7 +44,7 @@ def wake(db: Session, method: str = "", start_now: bool = False, job_id: str | N
         _wake(db, db.find_job(job_id) if job_id else _find_method(db, method), start_now)
 
 
-def sleep(db: Session, job_id: str, report: bool = True) -> Results:
+def sleep(db: Session, job_id: str, report: bool = True) -> RowSets:
     with db.transaction():
         waiting = db.rows(f"SELECT method, COUNT(*) AS requests {_OPEN} GROUP BY method", job_id)
         switch_queue(db, db.find_job(job_id), on=bool(waiting))
@@ -52,34 +53,39 @@ def sleep(db: Session, job_id: str, report: bool = True) -> Results:
 
 def next_request(
     db: Session, job_id: str, method: str | None = None, done_id: int | None = None, **rest: Any
-) -> Results:
+) -> RowSets:
     with db.transaction():
         db.find_job(job_id)
         now = db.now()
         guard = db.row("SELECT paused_until FROM jobguard_jobs WHERE job_id = ?", job_id)
         if guard is None:
             raise JobguardError("The job is not attached, or this login may not act for it. See `jobguard doctor`.")
-        done = done_id and _held(db, job_id, done_id, rest["done_attempt"], now)
-        if done:
-            end_attempt(
-                db, done, rest.get("succeeded", True), rest.get("output"), now, db.now(done["retry_seconds"] or 0)
-            )
-        paused = now < (guard["paused_until"] or "") != rest.get("waived_pause")
-        claimed = []
-        if method and not paused:
-            lease = db.now(rest["lease_seconds"])
-            claimed = claim(db, job_id, method, rest["max_attempts"], rest["retry_seconds"], lease_until=lease)
-    return [[{"accepted": bool(done), "id": None} | (dict(claimed[0]) if claimed else {})]]
+        token, claimed = rest.get("token"), []
+        accepted = bool(rest.get("repeated") and db.rows(f"{_MARKED} AND id = ?", job_id, token, done_id))
+        if not accepted and (done := done_id and _held(db, job_id, done_id, rest["done_attempt"], now)):
+            retry_at = db.now(done["retry_seconds"] or 0)
+            end_attempt(db, done, rest.get("succeeded", True), rest.get("output"), now, retry_at)
+            accepted = bool(db.update("jobguard_requests", {"token": token}, id=done_id))
+        if rest.get("repeated"):
+            claimed = db.rows(f"{_MARKED} AND status = 'running'", job_id, token)
+        paused_until = guard["paused_until"]
+        is_paused = paused_until is not None and paused_until > now and paused_until != rest.get("waived_pause")
+        if method and not claimed and not is_paused:
+            claimed = claim(db, job_id, method, rest["max_attempts"], rest["retry_seconds"])
+        for request in claimed:
+            lease = {"lease_until": db.now(rest["lease_seconds"]), "token": token}
+            db.update("jobguard_requests", lease, id=request["id"])
+    return [[{"accepted": accepted, "id": None} | (dict(claimed[0]) if claimed else {})]]
 
 
-def renew(db: Session, job_id: str, held: list[dict[str, int]], lease_seconds: int) -> Results:
+def renew(db: Session, job_id: str, held: list[dict[str, int]], lease_seconds: int) -> RowSets:
     with db.transaction():
         db.find_job(job_id)
         now, ended = db.now(), []
         for request in db.rows(f"{RUNNING} AND lease_until < ?", job_id, now):
             retry = stamp(utc(request["lease_until"]) + timedelta(seconds=request["retry_seconds"] or 0))
             status = end_attempt(db, request, False, _EXPIRED, now, retry)
-            ended.append(dict(request) | {"status": status, "output": _EXPIRED})
+            ended.append(dict(request) | {"request_id": request["id"], "status": status, "output": _EXPIRED})
         kept = [each for each in held if _held(db, job_id, each["id"], each["attempt"], now)]
         for each in kept:
             db.update("jobguard_requests", {"lease_until": db.now(lease_seconds)}, id=each["id"])
@@ -95,12 +101,17 @@ def retry(db: Session, request_id: int) -> None:
         was_served = request["status"] == "done" and request["attempts"] == 0
         if request["status"] != "failed" and not was_served:
             raise JobguardError(f"Request {request_id} is {request['status']}, and only a failed one can be retried.")
-        fresh = {"status": "pending", "forgiven": request["attempts"], "not_before": None, "finished_at": None}
+        fresh = {
+            "status": "pending",
+            "uncounted_attempts": request["attempts"],
+            "not_before": None,
+            "finished_at": None,
+        }
         db.update("jobguard_requests", fresh | {"job_id": job["job_id"]}, id=request_id)
         switch_queue(db, job, on=True)
 
 
-def read_requests(db: Session, most: int, request_id: int | None = None, **equal: str) -> Results:
+def read_requests(db: Session, most: int, request_id: int | None = None, **equal: str) -> RowSets:
     owners = [row[0] for row in db.rows("SELECT DISTINCT owner_sid FROM sysjobs") if db.may_act(row[0])]
     wanted: dict[str, object] = {**equal, "id": request_id} if request_id else {**equal}
     return [
@@ -119,17 +130,16 @@ def claim(
     method: str,
     attempts: int,
     retry_seconds: int,
-    lease_until: str | None = None,
     run_id: int | None = None,
 ) -> list[Row]:
-    """The oldest due request under a lease, or all of them for a run."""
+    """The oldest due request, or all of them for a run."""
     now = db.now()
     return db.rows(
-        "UPDATE jobguard_requests SET status = 'running', attempts = attempts + 1, started_at = ?, lease_until = ?, "
-        "run_id = ?, retry_seconds = CASE WHEN attempts + 1 - forgiven < ? THEN ? END "
+        "UPDATE jobguard_requests SET status = 'running', attempts = attempts + 1, started_at = ?, "
+        "run_id = ?, retry_seconds = CASE WHEN attempts + 1 - uncounted_attempts < ? THEN ? END "
         f"WHERE id IN (SELECT id {_OPEN} AND status = 'pending' AND method = ? AND IFNULL(not_before, '') <= ? "
-        "ORDER BY id LIMIT ?) RETURNING id, attempts, retry_seconds, parameters",
-        *(now, lease_until, run_id, attempts, retry_seconds, job_id, method, now, -1 if run_id else 1),
+        "ORDER BY submitted_at, id LIMIT ?) RETURNING id, attempts, retry_seconds, parameters",
+        *(now, run_id, attempts, retry_seconds, job_id, method, now, -1 if run_id else 1),
     )
 
 

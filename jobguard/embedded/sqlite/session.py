@@ -8,8 +8,11 @@ from typing import Any
 
 from jobguard.model.errors import JobguardError
 from jobguard.model.times import parse_zone, wall
-from jobguard.store.backend import Row, stamp
+from jobguard.store.results import stamp
 
+Row = Any
+"""A `sqlite3.Row` or a dict. The store reads it as a typed row."""
+RowSets = list[list[Row]]
 LOW, HIGH = "0", "G"
 """Bounds around every job id."""
 
@@ -29,12 +32,6 @@ class Session:
 
     def rows(self, sql: str, *parameters: object) -> list[Row]:
         return self.execute(sql, parameters).fetchall()
-
-    def records(self, sql: str, *parameters: object) -> list[dict[str, Any]]:
-        """Rows as dicts. A `Row` finds a column by trying each name in turn, which tells on wide ones."""
-        rows = self.execute(sql, parameters).fetchall()
-        names = rows[0].keys() if rows else ()
-        return [dict(zip(names, row, strict=True)) for row in rows]
 
     def row(self, sql: str, *parameters: object) -> Row:
         rows = self.execute(sql, parameters).fetchall()

@@ -12,9 +12,12 @@ from typing import Any, Self, TypeVar
 import pyodbc
 
 from jobguard.model.errors import JobguardError
-from jobguard.store.backend import Access, Backend, Call, Results
+from jobguard.store.backend import Access, Backend
 from jobguard.store.msdb.connect import REFUSAL, error_parts, plain
 from jobguard.store.msdb.driver import is_microsoft, read_every_type, switch_pooling_off
+from jobguard.store.operations import Operation, Sql
+from jobguard.store.results import Results, ResultSet
+from jobguard.store.rows import Scalar
 
 T = TypeVar("T")
 _LOGIN_SECONDS = 6
@@ -62,10 +65,17 @@ class Msdb(Backend):
         repeatable = procedure.removeprefix("jobguard.") in _REPEATABLE
         return self._retrying(lambda: self._execute(sql, values, starts_job="start_now" in given), repeatable)
 
-    def run(self, calls: Sequence[Call]) -> None:
+    def run(self, operations: Sequence[Operation]) -> None:
         from jobguard.store.msdb.script import transaction
 
-        self.batches([transaction(calls)])
+        self.batches([transaction(operations)])
+
+    def read(self, select: Sql) -> Results:
+        return self._retrying(lambda: self._execute(select.text, select.parameters), repeatable=True)
+
+    def change(self, statement: Sql) -> int:
+        counting = statement._replace(text=f"{statement.text}; SELECT @@ROWCOUNT AS answer;")
+        return self.read(counting).one(Scalar).answer or 0
 
     def query(self, sql: str, *parameters: object, keep: int | None = None) -> list[dict[str, Any]]:
         return self._last_rows(lambda: self._execute(sql, parameters, keep=keep))
@@ -84,7 +94,8 @@ class Msdb(Backend):
             unconnected = self._cursor is None
             self.close()
             raise (plain(error) if unconnected else JobguardError(error_parts(error)[2])) from error
-        return results[-1] if results else []
+        columns, rows = results.sets[-1] if results.sets else ((), ())
+        return [dict(zip(columns, row, strict=True)) for row in rows]
 
     def batches(self, batches: Sequence[str]) -> None:
         def execute() -> None:
@@ -103,12 +114,12 @@ class Msdb(Backend):
             return None
         return int(self.query("SELECT schema_version FROM msdb.jobguard.settings;")[0]["schema_version"])
 
-    def install(self, configure: Call) -> None:
+    def install(self, configure: Sequence[Operation]) -> None:
         from jobguard.store.msdb.schema import installing
 
         self.batches(installing(configure))
 
-    def uninstall(self, release: Call) -> None:
+    def uninstall(self, release: Sequence[Operation]) -> None:
         from jobguard.store.msdb.schema import uninstalling
 
         self.batches(uninstalling(release))
@@ -179,24 +190,24 @@ class Msdb(Backend):
         With `only_column`, the rows of any other result set are passed over unread, so their types do not matter.
         """
         cursor = self._cursor or self._connect()
-        results: Results = []
+        sets: list[ResultSet] = []
         try:
             cursor.setinputsizes(_input_sizes(cursor.connection, parameters))
             cursor.execute(sql, *parameters)
             while True:
-                names = [column[0] for column in cursor.description or ()]
-                if names and only_column and names != [only_column]:
+                names = tuple(column[0] for column in cursor.description or ())
+                if names and only_column and names != (only_column,):
                     cursor.skip(_ALL_ROWS)
                 elif names:
                     rows = cursor.fetchall() if keep is None else deque(cursor, maxlen=keep)
-                    results = results if keep is None else []
-                    results.append([dict(zip(names, row, strict=True)) for row in rows])
+                    sets = sets if keep is None else []
+                    sets.append(ResultSet(names, rows))
                 if not cursor.nextset():
-                    return results
+                    return Results(sets)
         except pyodbc.Error as error:
             # No TRY catches Agent's "already running". The job was woken first, so nothing is lost.
             if starts_job and _AGENT_DECLINED in error_parts(error)[1]:
-                return results
+                return Results(sets)
             raise
 
     def _connect(self) -> pyodbc.Cursor:

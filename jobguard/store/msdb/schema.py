@@ -1,11 +1,12 @@
 """The batches that install and uninstall the files in `sql/`."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from importlib.resources import files
 
-from jobguard.store.backend import SCHEMA_VERSION, Call
+from jobguard.store.backend import SCHEMA_VERSION
 from jobguard.store.msdb.script import SESSION, statements
+from jobguard.store.operations import Operation, Sql, When
 
 _ROLES = ("jobguard_runner", "jobguard_submitter", "jobguard_reader")
 _DROP_ROLE = """DECLARE @member nvarchar(300);
@@ -32,12 +33,13 @@ BEGIN
     DECLARE @op nvarchar(128) = JSON_VALUE(@change, '$.op');
 {calls}
 END;"""
+_IS_INSTALLED = Sql("OBJECT_ID(N'jobguard.settings') IS NOT NULL")
 _STOP_AFTER_ERROR = "IF @@TRANCOUNT = 0 SET NOEXEC ON;"
 
 
-def installing(configure: Call) -> list[str]:
+def installing(configure: Sequence[Operation]) -> list[str]:
     """The migrations that the server has not had bring its tables up to date. Everything else is replaced."""
-    views, procedures, triggers = _views(), _procedures(), _folder("triggers")
+    views, procedures, triggers = _views(), _procedures(), _objects("TRIGGER")
     return [
         f"{SESSION}\nSET XACT_ABORT ON;\nBEGIN TRANSACTION;",
         _file("preconditions.sql"),
@@ -54,20 +56,19 @@ def installing(configure: Call) -> list[str]:
         *(text.replace("CREATE PROCEDURE", "ALTER PROCEDURE", 1) for text in procedures.values()),
         *triggers.values(),
         _file("permissions.sql"),
-        statements([configure]),
+        *(statements([operation]) for operation in configure),
         "COMMIT;\nSET XACT_ABORT OFF;",
     ]
 
 
-def uninstalling(release: Call) -> list[str]:
+def uninstalling(release: Sequence[Operation]) -> list[str]:
     migrations = "".join(_folder("migrations").values())
     tables = re.findall(r"CREATE TABLE jobguard\.(\w+)", migrations)
     # The server may never have been upgraded, and still have what a migration drops.
     procedures = [*_procedures(), *re.findall(r"DROP PROCEDURE IF EXISTS jobguard\.(\w+)", migrations)]
     drops = [*_drops("VIEW", _views()), *_drops("TABLE", tables), *_drops("PROCEDURE", procedures)]
     return [
-        f"{SESSION}\nSET XACT_ABORT ON;\nIF OBJECT_ID(N'{release.procedure}') IS NOT NULL\n{statements([release])}\n"
-        "BEGIN TRANSACTION;",
+        f"{SESSION}\nSET XACT_ABORT ON;\n{statements([When(_IS_INSTALLED, release)])}\nBEGIN TRANSACTION;",
         "\n".join([*drops, "DROP SCHEMA IF EXISTS jobguard;"]),
         *(_DROP_ROLE.format(role=role) for role in _ROLES),
         "COMMIT;\nSET XACT_ABORT OFF;",
@@ -101,9 +102,15 @@ def _folder(name: str) -> dict[str, str]:
     return {each.removesuffix(".sql"): _file(f"{name}/{each}") for each in names}
 
 
+def _objects(kind: str) -> dict[str, str]:
+    """The views, procedures or triggers of every feature's folder. Each file is named after the one that it creates."""
+    folders = [each.name for each in files("jobguard.sql").iterdir() if each.is_dir() and each.name[0].isalpha()]
+    found = (item for folder in folders for item in _folder(folder).items())
+    return dict(sorted((name, text) for name, text in found if f"CREATE {kind} jobguard.{name}" in text))
+
+
 def _procedures() -> dict[str, str]:
-    changes = _folder("changes")
-    return _folder("procedures") | changes | {"apply_change": _apply_change(changes)}
+    return _objects("PROCEDURE") | {"apply_change": _apply_change(_folder("changes"))}
 
 
 def _apply_change(changes: Iterable[str]) -> str:
@@ -119,7 +126,7 @@ def _views() -> dict[str, str]:
     """Each view after those that it reads. The granted ones come last, as no view of any version reads them."""
     from graphlib import TopologicalSorter
 
-    views = _folder("views")
+    views = _objects("VIEW")
     reads = {
         name: sorted(set(re.findall(r"(?:FROM|JOIN) jobguard\.(\w+)", text)) & set(views) - {name})
         for name, text in views.items()

@@ -2,9 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
 
-from jobguard.store.backend import Access, Call
+from jobguard.store.backend import Access
+from jobguard.store.operations import Call, Operation, Sql, When
 
 # sqlcmd substitutes "$(" and splits on a line that says GO, even inside a string. Only ASCII comes through every
 # shell's redirection and every tool's guess at a file's encoding.
@@ -24,8 +26,12 @@ def quoted(value: str | int) -> str:
 
 def literal(value: object) -> str:
     """A value as an expression that survives sqlcmd."""
+    if value is None:
+        return "NULL"
     if isinstance(value, int):
         return quoted(value)
+    if isinstance(value, Sql):
+        return _filled(value)
     text = json.dumps(value) if isinstance(value, list | dict) else str(value)
     if not _UNSAFE.search(text):
         return quoted(text)
@@ -46,32 +52,50 @@ def _character(character: str) -> str:
     return f"JSON_VALUE({quoted(json.dumps([character]))}, '$[0]')"
 
 
-def statements(calls: Sequence[Call]) -> str:
-    """Calls as one batch. An Agent procedure's return code is checked too."""
-    lines, variables = [], 0
-    for procedure, arguments in calls:
-        listed = []
-        for name, value in arguments.items():
-            if value is None:
-                continue
-            text = literal(value)
-            if text.startswith("CONCAT"):
-                variables += 1
-                lines.append(f"DECLARE @text{variables} nvarchar(max) = {text};")
-                text = f"@text{variables}"
-            listed.append(f"\n    @{name} = {text}")
-        if procedure.startswith("dbo."):
-            lines.append(f"EXEC @code = {procedure}{','.join(listed)};")
-            lines.append(f"IF @code <> 0 THROW 50000, N'Agent refused {procedure}.', 1;")
-        else:
-            lines.append(f"EXEC {procedure}{','.join(listed)};")
-    checked = any(call.procedure.startswith("dbo.") for call in calls)
-    return "\n".join(["DECLARE @code int;"] * checked + lines)
+def _filled(sql: Sql) -> str:
+    first, *rest = sql.text.split("?")
+    return first + "".join(literal(value) + text for value, text in zip(sql.parameters, rest, strict=True))
 
 
-def transaction(calls: Sequence[Call]) -> str:
+def statements(operations: Sequence[Operation]) -> str:
+    """Operations as one batch. An Agent procedure's return code is checked too."""
+    text = "\n".join(_lines(operations, count(1)))
+    return f"DECLARE @code int;\n{text}" if "EXEC @code" in text else text
+
+
+def _lines(operations: Sequence[Operation], numbers: Iterator[int]) -> Iterator[str]:
+    for operation in operations:
+        match operation:
+            case Sql():
+                yield f"{_filled(operation)};"
+            case When(condition, then):
+                yield from (f"IF {_filled(condition)}", "BEGIN", *_lines(then, numbers), "END;")
+            case Call():
+                yield from _call(operation, numbers)
+
+
+def _call(call: Call, numbers: Iterator[int]) -> Iterator[str]:
+    listed = []
+    for name, value in call.arguments.items():
+        if value is None:
+            continue
+        text = literal(value)
+        # An argument cannot be an expression.
+        if isinstance(value, Sql) or text.startswith("CONCAT"):
+            variable = f"@text{next(numbers)}"
+            yield f"DECLARE {variable} nvarchar(max) = CAST({text} AS nvarchar(max));"
+            text = variable
+        listed.append(f"\n    @{name} = {text}")
+    if not call.procedure.startswith("dbo."):
+        yield f"EXEC {call.procedure}{','.join(listed)};"
+        return
+    yield f"EXEC @code = {call.procedure}{','.join(listed)};"
+    yield f"IF @code <> 0 THROW 50000, N'Agent refused {call.procedure}.', 1;"
+
+
+def transaction(operations: Sequence[Operation]) -> str:
     return (
-        f"BEGIN TRY\nBEGIN TRANSACTION;\n{statements(calls)}\nCOMMIT;\nEND TRY\n"
+        f"BEGIN TRY\nBEGIN TRANSACTION;\n{statements(operations)}\nCOMMIT;\nEND TRY\n"
         "BEGIN CATCH\nIF @@TRANCOUNT > 0 ROLLBACK;\nTHROW;\nEND CATCH;"
     )
 

@@ -6,11 +6,9 @@ AS
 BEGIN
     SET NOCOUNT ON;
     IF @job_id IS NULL
-        SELECT TOP (@most) job_id, job, run_id, started_at, ended_at, result, policy, reason, observed, alerted
-        FROM jobguard.history ORDER BY run_id DESC;
+        SELECT TOP (@most) * FROM jobguard.history ORDER BY run_id DESC;
     ELSE
-        SELECT TOP (@most) job_id, job, run_id, started_at, ended_at, result, policy, reason, observed, alerted
-        FROM jobguard.history WHERE job_id = @job_id ORDER BY started_at DESC;
+        SELECT TOP (@most) * FROM jobguard.history WHERE job_id = @job_id ORDER BY started_at DESC;
 
     SELECT TOP (@most) a.job_name, a.action, a.reason, a.paused_until, a.done_by, a.done_at
     FROM jobguard.actions AS a

@@ -24,7 +24,7 @@ BEGIN
     SET @now = (SELECT utc FROM jobguard.clock);
     UPDATE r
     SET status = 'running', attempts = r.attempts + 1, started_at = @now, run_id = @run_id,
-        retry_seconds = CASE WHEN r.attempts + 1 - r.forgiven < c.attempts THEN c.retry_seconds END
+        retry_seconds = CASE WHEN r.attempts + 1 - r.uncounted_attempts < c.attempts THEN c.retry_seconds END
     FROM jobguard.requests AS r WITH (READPAST, ROWLOCK, READCOMMITTED)
     JOIN OPENJSON(@claims) WITH (method nvarchar(128), attempts int, retry_seconds int) AS c
         ON LOWER(c.method) = LOWER(r.method)

@@ -7,5 +7,5 @@ BEGIN
     DECLARE @answer int;
     EXEC jobguard.require_sysadmin N'Checking permissions';
     EXEC jobguard.is_sysadmin @login, @answer OUTPUT;
-    SELECT @answer AS sysadmin;
+    SELECT @answer AS answer;
 END;

@@ -67,7 +67,7 @@ BEGIN
         UPDATE jobguard.requests
         SET status = 'running', attempts = attempts + 1, started_at = @now, token = @token,
             lease_until = DATEADD(second, @lease_seconds, @now),
-            retry_seconds = CASE WHEN attempts + 1 - forgiven < @max_attempts THEN @retry_seconds END
+            retry_seconds = CASE WHEN attempts + 1 - uncounted_attempts < @max_attempts THEN @retry_seconds END
         WHERE id = @id AND status = 'pending' AND (not_before IS NULL OR not_before <= @now);
         IF @@ROWCOUNT = 1 SET @claimed = @id;
     END;

@@ -24,7 +24,7 @@ BEGIN
         s.operator, s.swept_at,
         CAST(@@SERVERNAME AS nvarchar(128)) AS name, SUSER_SNAME() AS login_name,
         IS_SRVROLEMEMBER(N'sysadmin') AS sysadmin,
-        CASE WHEN @@VERSION LIKE N'% on Linux%' THEN 0 ELSE 1 END AS has_cmdexec
+        (SELECT has_cmdexec FROM jobguard.platform) AS has_cmdexec
     FROM jobguard.settings AS s
     CROSS JOIN jobguard.clock AS c;
 

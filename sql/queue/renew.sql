@@ -13,7 +13,7 @@ BEGIN
     EXEC jobguard.find_job @job_id;
     BEGIN TRANSACTION;
     EXEC jobguard.lock_job @job_id, 'queue', 'Shared';
-    SELECT id, method, CASE WHEN retry_seconds IS NULL THEN 'failed' ELSE 'pending' END AS status, @output AS output
+    SELECT id AS request_id, method, CASE WHEN retry_seconds IS NULL THEN 'failed' ELSE 'pending' END AS status, @output AS output
     FROM jobguard.open_requests
     WHERE job_id = @job_id AND status = 'running' AND lease_until < @now;
     UPDATE jobguard.requests WITH (READPAST, ROWLOCK)

@@ -28,7 +28,7 @@ BEGIN
         -- A run that ended in the header has made no attempt at anything.
         IF @on_demand = 1 AND @result = 'guard_error'
             UPDATE jobguard.requests WITH (READPAST, ROWLOCK)
-            SET status = 'pending', forgiven = forgiven + 1, run_id = NULL
+            SET status = 'pending', uncounted_attempts = uncounted_attempts + 1, run_id = NULL
             WHERE job_id = @job_id AND finished_at IS NULL AND status = 'running' AND run_id = @run_id;
         ELSE IF @on_demand = 1
             UPDATE jobguard.requests WITH (READPAST, ROWLOCK)

@@ -20,7 +20,7 @@ BEGIN
     BEGIN TRANSACTION;
     EXEC jobguard.lock_job @job_id, 'queue', 'Shared';
     UPDATE jobguard.requests
-    SET job_id = @job_id, method = @method, status = 'pending', forgiven = attempts, not_before = NULL, finished_at = NULL
+    SET job_id = @job_id, method = @method, status = 'pending', uncounted_attempts = attempts, not_before = NULL, finished_at = NULL
     WHERE id = @request_id AND (status = 'failed' OR (status = 'done' AND attempts = 0));
     IF @@ROWCOUNT = 0
         EXEC jobguard.refuse N'Request {1} is {2}, and only a failed one can be retried.', @shown, @status;

@@ -19,5 +19,5 @@ BEGIN
     -- The forwarder of a distributed group is the primary of its own group, but its databases cannot be written.
     IF @in_group = 1 AND @read_only = 0 AND CAST(DATABASEPROPERTYEX(@name, 'Updateability') AS nvarchar(128)) = N'READ_ONLY'
         SET @primary = 0;
-    SELECT @primary AS is_primary;
+    SELECT @primary AS answer;
 END;

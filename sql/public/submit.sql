@@ -49,7 +49,7 @@ BEGIN
     IF @request_id IS NULL
     BEGIN
         INSERT msdb.jobguard.requests
-            (job_id, method, parameters, request_key, key_hash, status, attempts, forgiven, submitted_by, submitted_at)
+            (job_id, method, parameters, request_key, key_hash, status, attempts, uncounted_attempts, submitted_by, submitted_at)
         SELECT @job_id, @method, @parameters, @key, @hash, 'pending', 0, 0, SUSER_SNAME(), utc FROM msdb.jobguard.clock;
         SET @request_id = SCOPE_IDENTITY();
     END;

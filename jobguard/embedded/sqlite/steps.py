@@ -1,0 +1,67 @@
+"""Taking jobguard's steps out of a job, and routing steps: `clear_header`, `remove_steps` and `write_routes`."""
+
+from jobguard.embedded.sqlite import agent
+from jobguard.embedded.sqlite.session import Row, Session
+from jobguard.model import header
+from jobguard.model.errors import JobguardError
+from jobguard.model.job import Route, Step
+from jobguard.store.agent import routes_of
+
+_STEPS = "SELECT * FROM sysjobsteps WHERE job_id = ? ORDER BY step_id"
+
+
+def clear_header(db: Session, job_name: str, routes: list[dict[str, int]], start_step: int) -> None:
+    db.require_sysadmin("Attaching a job")
+    job = db.find_job(job_name=job_name)
+    if remove_steps(db, job) != start_step or routes_of(_steps(db, job["job_id"])) != routes:
+        raise JobguardError(
+            f"The steps of '{job_name}' have changed since this was planned. Run `jobguard attach` again."
+        )
+
+
+def remove_steps(db: Session, job: Row) -> int:
+    """Returns the job's own start step."""
+    job_id = job["job_id"]
+    if db.is_running(job_id):
+        raise JobguardError(f"The job '{job['name']}' is running. Wait until it ends.")
+    steps = _steps(db, job_id)
+    start = header.own_start(
+        steps,
+        db.value("SELECT start_step_id FROM sysjobs WHERE job_id = ?", job_id),
+        db.value("SELECT start_step FROM jobguard_jobs WHERE job_id = ? AND header", job_id),
+    )
+    if ours := [step for step in steps if step.name in header.OURS]:
+        with db.as_owner(job["owner_sid"]):
+            for step in reversed(ours):
+                agent.sp_delete_jobstep(db, step.step_id, job_id)
+            write_routes(db, job_id, routes_of(header.own_steps(steps)))
+            agent.sp_update_job(db, job_id, start_step_id=start)
+    return start
+
+
+def write_routes(db: Session, job_id: str, routes: list[dict[str, int]]) -> None:
+    rows, present = db.rows(_STEPS, job_id), routes_of(_steps(db, job_id))
+    for route in routes:
+        if route not in present:
+            agent.sp_update_jobstep(
+                db,
+                route["step_id"],
+                job_id,
+                on_success_action=route["success_action"],
+                on_success_step_id=route["success_step"],
+                on_fail_action=route["fail_action"],
+                on_fail_step_id=route["fail_step"],
+                additional_parameters=rows[route["step_id"] - 1]["additional_parameters"],
+            )
+
+
+def _steps(db: Session, job_id: str) -> list[Step]:
+    return [
+        Step(
+            row["step_id"],
+            row["step_name"],
+            on_success=Route(row["on_success_action"], row["on_success_step_id"]),
+            on_fail=Route(row["on_fail_action"], row["on_fail_step_id"]),
+        )
+        for row in db.rows(_STEPS, job_id)
+    ]

@@ -1,0 +1,87 @@
+"""Agent's own procedures, as operations. `columns` are further parameters under Agent's names."""
+
+from jobguard.model.job import Step
+from jobguard.store.operations import Call, Operation, Sql, When
+
+JOB_ID = "(SELECT job_id FROM sysjobs WHERE name = ?)"
+"""Operations name a job, so that a script of them holds no id."""
+
+
+def add_operator(name: str, email_address: str) -> Operation:
+    """Unless there is one of that name."""
+    add = Call("dbo.sp_add_operator", {"name": name, "email_address": email_address})
+    return When(Sql("NOT EXISTS (SELECT 1 FROM sysoperators WHERE name = ?)", [name]), [add])
+
+
+def add_category(name: str) -> Operation:
+    """Unless there is one of that name."""
+    add = Call("dbo.sp_add_category", {"name": name})
+    return When(Sql("NOT EXISTS (SELECT 1 FROM syscategories WHERE name = ?)", [name]), [add])
+
+
+def has_job(job: str) -> Sql:
+    return Sql("EXISTS (SELECT 1 FROM sysjobs WHERE name = ?)", [job])
+
+
+def add_job(job: str, /, **columns: object) -> Call:
+    return Call("dbo.sp_add_job", {"job_name": job, **columns})
+
+
+def target_this_server(job: str) -> Call:
+    return Call("dbo.sp_add_jobserver", {"job_name": job})
+
+
+def update_job(job: str, /, **columns: object) -> Call:
+    return Call("dbo.sp_update_job", {"job_name": job, **columns})
+
+
+def delete_job(job: str) -> Call:
+    return Call("dbo.sp_delete_job", {"job_name": job})
+
+
+def add_step(job: str, step_name: str, /, **columns: object) -> Call:
+    return Call("dbo.sp_add_jobstep", {"job_name": job, "step_name": step_name, **columns})
+
+
+def set_command(job: str, step_name: str, command: str | None) -> list[Operation]:
+    step_id = Sql(f"(SELECT step_id FROM sysjobsteps WHERE job_id = {JOB_ID} AND step_name = ?)", [job, step_name])
+    return [
+        Call("dbo.sp_update_jobstep", {"job_name": job, "step_id": step_id, "command": command}),
+        # sp_update_jobstep does not tell Agent to reload the job, and sp_update_job does.
+        update_job(job, start_step_id=Sql("(SELECT start_step_id FROM sysjobs WHERE name = ?)", [job])),
+    ]
+
+
+def write_routes(job: str, steps: list[Step]) -> Call:
+    """Gives the steps these routes, whatever Agent has made of them, and reads them back."""
+    return Call("jobguard.write_routes", {"job_id": Sql(JOB_ID, [job]), "routes": routes_of(steps)})
+
+
+def routes_of(steps: list[Step]) -> list[dict[str, int]]:
+    return [
+        {
+            "step_id": step.step_id,
+            "success_action": step.on_success.action,
+            "success_step": step.on_success.step_id,
+            "fail_action": step.on_fail.action,
+            "fail_step": step.on_fail.step_id,
+        }
+        for step in steps
+    ]
+
+
+def add_schedule(job: str, /, **columns: object) -> Call:
+    return Call("dbo.sp_add_jobschedule", {"job_name": job, **columns})
+
+
+def attach_schedule(job: str, schedule_id: int) -> Call:
+    return Call("dbo.sp_attach_schedule", {"job_name": job, "schedule_id": schedule_id})
+
+
+def enable_schedule(schedule_id: int) -> Operation:
+    is_off = Sql("EXISTS (SELECT 1 FROM sysschedules WHERE schedule_id = ? AND enabled = 0)", [schedule_id])
+    return When(is_off, [Call("dbo.sp_update_schedule", {"schedule_id": schedule_id, "enabled": 1})])
+
+
+def start_on_alert(job: str, alert: str) -> Call:
+    return Call("dbo.sp_update_alert", {"name": alert, "job_name": job})

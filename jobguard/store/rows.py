@@ -1,0 +1,95 @@
+"""What the `Store` reads besides snapshots."""
+
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+
+class Waiting(NamedTuple):
+    """A notice that has not been delivered."""
+
+    id: int
+    job_id: str
+    job_name: str
+    kind: str
+    body: str
+    notifier: str | None
+    last_error: str | None
+
+
+class Committed(NamedTuple):
+    conflict: bool
+    errors: str | None = None
+
+
+class LedgerRun(NamedTuple):
+    """A row of the view `jobguard.history`."""
+
+    job_id: str
+    job: str
+    run_id: int
+    started_at: datetime
+    ended_at: datetime | None
+    result: str
+    policy: str | None
+    reason: str | None
+    observed: str | None
+
+
+class LoggedAction(NamedTuple):
+    """Something that a person did to a job."""
+
+    job_name: str
+    action: str
+    reason: str | None
+    paused_until: datetime | None
+    done_by: str
+    done_at: datetime
+
+
+class SliceCount(NamedTuple):
+    job_id: str
+    slice: int
+    result: str
+    runs: int
+
+
+class Archive(NamedTuple):
+    """A deleted job. Its parts are JSON arrays of rows under Agent's own column names."""
+
+    job_name: str
+    owner: str | None
+    owner_was_sysadmin: bool
+    job: str
+    steps: str | None
+    schedules: str | None
+    alerts: str | None
+
+
+class AgentObject(NamedTuple):
+    """An operator, a category, a schedule, or an alert that starts no job."""
+
+    kind: Literal["operator", "category", "schedule", "alert"]
+    name: str
+    id: int
+
+
+class Operator(NamedTuple):
+    name: str
+    reachable: bool
+
+
+class Backlog(NamedTuple):
+    """The notices that wait for one operator or notifier."""
+
+    recipient: str | None
+    notifier: str | None
+    notices: int
+    last_error: str | None
+
+
+class Scalar(NamedTuple):
+    answer: int | None
+
+
+class JobName(NamedTuple):
+    name: str

@@ -1,0 +1,143 @@
+"""The result sets of `jobguard.snapshot`, under its column names."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from jobguard.store.results import Reading
+
+Sid = bytes | str
+
+
+class ServerRow(NamedTuple):
+    utc: datetime
+    offset_minutes: int
+    name: str | None
+    login_name: str
+    sysadmin: bool
+    has_cmdexec: bool
+    timezone: str | None
+    operator: str | None
+    swept_at: datetime | None
+    installed_version: int = 1
+
+
+class JobRow(NamedTuple):
+    job_id: str
+    name: str
+    enabled: bool
+    category: str | None
+    owner_sid: Sid
+    start_step_id: int
+    delete_level: int
+    notify_level_email: int
+    notify_email_operator_id: int
+    notify_level_page: int
+    notify_page_operator_id: int
+    operator: str | None
+    date_created: Reading
+    date_modified: Reading
+    running_since: Reading | None
+    maintenance_plans: bool
+    multi_server: bool
+    last_run_date: int | None
+    last_run_time: int
+    last_run_outcome: int
+    last_run_duration: int
+    # The columns of jobguard.jobs. With no version, the job is not attached and they are all None.
+    version: int | None
+    header: bool
+    start_step: int
+    on_error: str | None
+    error_action: int | None
+    schedule_id: int | None
+    policy_path: str | None
+    policies: str
+    state: str
+    history_seen: int
+    paused_until: datetime | None
+    pause_reason: str | None
+    resumed_at: datetime | None
+    run_once: bool
+    incident_since: datetime | None
+    effect_error: str | None
+
+
+class OwnerRow(NamedTuple):
+    owner_sid: Sid
+    name: str | None
+    sysadmin: bool | None
+
+
+class StepRow(NamedTuple):
+    job_id: str
+    step_id: int
+    step_name: str
+    subsystem: str
+    on_success_action: int
+    on_success_step_id: int
+    on_fail_action: int
+    on_fail_step_id: int
+    command: str | None
+    proxy: str | None
+
+
+class ScheduleRow(NamedTuple):
+    job_id: str
+    owner_sid: Sid
+    jobs: int
+    schedule_id: int
+    name: str
+    enabled: bool
+    freq_type: int
+    freq_interval: int
+    freq_subday_type: int
+    freq_subday_interval: int
+    freq_relative_interval: int
+    freq_recurrence_factor: int
+    active_start_date: int
+    active_end_date: int
+    active_start_time: int
+    active_end_time: int
+
+
+class OverrideRow(NamedTuple):
+    job_id: str
+    setting: str
+    target: int
+    original_a: int
+    original_b: int
+    applied_a: int
+    applied_b: int
+    operator: str | None
+    policy: str | None
+
+
+class OutcomeRow(NamedTuple):
+    job_id: str
+    instance_id: int
+    run_date: int
+    run_time: int
+    run_status: int
+    run_duration: int
+    alerted: bool
+    last_step: str | None
+
+
+class OpenRunRow(NamedTuple):
+    job_id: str
+    id: int
+    started_at: datetime
+    run_date: int
+    run_time: int
+    verdict: str
+    worked: bool | None
+
+
+class RequestsRow(NamedTuple):
+    """Open requests: those that one run holds on the same terms, or all that no run does."""
+
+    job_id: str
+    run_id: int | None
+    retry_seconds: int | None
+    requests: int
+    due: int
