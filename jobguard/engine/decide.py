@@ -119,7 +119,7 @@ def _update_state(situation: Situation, answers: Sequence[Answer], opinions: Seq
     del state.failures[:-FAILURES_KEPT]
     remember(state, answers)
     if plan.starting:
-        state.let_past = [each.policy for each in opinions if each.skip] if situation.enrolment.run_once else None
+        state.let_past = [each.policy for each in opinions if each.skip()] if situation.enrolment.run_once else None
 
 
 def _observations(opinions: Sequence[Opinion], *, starting: bool) -> Iterator[str]:

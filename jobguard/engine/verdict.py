@@ -12,7 +12,7 @@ from jobguard.model.snapshot import Enrolment
 def verdict_of(opinions: Sequence[Opinion], run_once: bool) -> Verdict:
     """Any skip skips, and the one that holds longest gives the reason. Without one, any fault is an error."""
     enforced = [each for each in opinions if each.enforced]
-    skips = [(each.skip, each.policy) for each in enforced if each.skip and each.skip.holds(run_once=run_once)]
+    skips = [(skip, each.policy) for each in enforced if (skip := each.skip(run_once=run_once))]
     if skips:
         skip, policy = max(skips, key=lambda each: (each[0].end, each[1] != PAUSE))
         return Verdict("skip", skip.reason, policy, skip.until)

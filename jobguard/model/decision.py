@@ -22,12 +22,10 @@ class Opinion(NamedTuple):
     forbids: bool = False
     fault: str | None = None
 
-    @property
-    def skip(self) -> Skip | None:
-        for effect in self.effects:
-            if isinstance(effect, Skip):
-                return effect
-        return None
+    def skip(self, *, run_once: bool = False) -> Skip | None:
+        """Of its skips that hold, the one that ends last."""
+        holding = [each for each in self.effects if isinstance(each, Skip) and (each.firm or not run_once)]
+        return max(holding, key=lambda each: each.end, default=None)
 
 
 class Verdict(NamedTuple):

@@ -57,10 +57,10 @@ class State:
     def read(cls, text: str) -> "State":
         stored = json.loads(text)
         version = stored.pop("version", 1)
-        if version > _VERSION:
-            raise JobguardError("A newer jobguard wrote the job's state. Run `jobguard install` from that one.")
         for number in range(version + 1, _VERSION + 1):
             stored = _MIGRATIONS[number](stored)
+        if version > _VERSION or not stored.keys() <= cls.__annotations__.keys():
+            raise JobguardError("A newer jobguard wrote the job's state. Run `jobguard install` from that one.")
         return cls(**stored)
 
     def text(self) -> str:

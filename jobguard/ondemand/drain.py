@@ -149,11 +149,10 @@ class Drain:
         situation, selection = self._view
         others = [each for each in selection.policies if each.enforced and not isinstance(each.policy, QueuePolicy)]
         for opinion in situation.opinions_on_a_start(others, now):
-            skip = opinion.skip
             waived = opinion.policy in self._waived
             if opinion.policy == PAUSE:
                 waived = situation.enrolment.paused_until == self._waived_pause
-            if skip and skip.holds(run_once=waived):
+            if skip := opinion.skip(run_once=waived):
                 return f"{skip.reason} ({opinion.policy.strip('()')})"
             if opinion.fault and opinion.forbids and situation.enrolment.on_error != "run":
                 return opinion.fault

@@ -104,7 +104,7 @@ def next_work(situation: Situation, policies: Sequence[Selected], earliest: date
 
 
 def _view(selected: Selected, opinion: Opinion, situation: Situation, when: datetime) -> PolicyView:
-    policy, skip = selected.policy, opinion.skip
+    policy, skip = selected.policy, opinion.skip()
     evidence = opinion.fault or ""
     if policy and not opinion.fault:
         with suppress(JobguardError):

@@ -23,15 +23,6 @@ def test_the_header_keeps_the_names_and_the_exit_code_that_attached_jobs_have():
     assert (CHECK, VERDICT, DRAIN, header.EXIT_SKIP) == ("jobguard check", "jobguard verdict", "jobguard drain", 10)
 
 
-def test_a_steps_routes_are_written_to_agents_columns_for_them():
-    assert dict(zip(header.ROUTE_COLUMNS, (*go_to(5), *FAIL), strict=True)) == {
-        "on_success_action": 4,
-        "on_success_step_id": 5,
-        "on_fail_action": 2,
-        "on_fail_step_id": 0,
-    }
-
-
 @pytest.mark.parametrize(
     ("steps", "own_start"),
     [

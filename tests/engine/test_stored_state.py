@@ -24,9 +24,10 @@ def test_a_fault_told_of_before_an_upgrade_is_not_told_of_again():
     assert (decision.notices, decision.state.streak) == ((), 3)
 
 
-def test_a_state_from_a_newer_release_is_refused_with_the_cure():
+@pytest.mark.parametrize("stored", ['{"version": 3}', '{"version": 2, "new_key": 1}'])
+def test_a_state_from_a_newer_release_is_refused_with_the_cure(stored):
     with pytest.raises(JobguardError, match="jobguard install"):
-        State.read('{"version": 3}')
+        State.read(stored)
 
 
 def test_a_state_comes_back_as_it_was_stored():

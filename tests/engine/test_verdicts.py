@@ -127,7 +127,7 @@ def test_a_later_start_is_judged_as_of_its_own_time():
     hours = policy(answer=lambda facts: [CLOSED] if facts.starting and facts.now < CLOSED.until else [])
 
     def objectors(when):
-        return [each.policy for each in situation.opinions_on_a_start([hours], at(when)) if each.skip]
+        return [each.policy for each in situation.opinions_on_a_start([hours], at(when)) if each.skip()]
 
     assert [objectors("12:30"), objectors("13:30"), objectors("14:30")] == [["p", PAUSE], ["p"], []]
 
@@ -299,3 +299,19 @@ def test_a_job_has_at_most_one_on_demand_policy():
     assert queue_policy(Selection((policy(), imports))) is imports.policy
     with pytest.raises(JobguardError, match="'imports' and 'exports'"):
         queue_policy(Selection((imports, on_demand(name="exports"))))
+
+
+@pytest.mark.parametrize("second", [Skip("gone", firm=True), Delete("gone")])
+def test_run_once_does_not_pass_a_policys_second_skip_if_it_is_firm(second):
+    assert check(given(run_once=True), policy(CLOSED, second)).verdict == Verdict("skip", "gone", "p")
+
+
+def test_the_longest_of_one_policys_skips_gives_the_reason():
+    assert check(given(), policy(CLOSED, Skip("long", at("15:00")))).verdict == Verdict(
+        "skip", "long", "p", at("15:00")
+    )
+
+
+def test_a_job_that_a_sweep_deletes_is_not_then_put_to_sleep():
+    decision = sweep(given(queue=queue()), on_demand(Delete("old"), Sleep()))
+    assert [change.summary for change in decision.changes] == ["deleted"]

@@ -21,9 +21,6 @@ class Skip(Effect):
     def describe(self) -> str:
         return f"skip ({self.reason})"
 
-    def holds(self, *, run_once: bool) -> bool:
-        return self.firm or not run_once
-
     @property
     def end(self) -> datetime:
         """Any skip that holds skips the start, and the one that ends last gives the reason."""
