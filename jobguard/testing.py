@@ -16,8 +16,10 @@ from jobguard.embedded.sqlite.backend import Sqlite
 from jobguard.embedded.subsystems import Subsystems
 from jobguard.engine.catalog import Catalog
 from jobguard.engine.settings import Settings
+from jobguard.model.decision import Verdict
 from jobguard.model.durations import parse_duration
 from jobguard.model.effects.base import Effect
+from jobguard.model.header import CHECK
 from jobguard.model.job import Job
 from jobguard.model.times import instant, parse_moment, parse_zone
 from jobguard.runtime.guard import Guard
@@ -135,13 +137,24 @@ class Sandbox:
         before = len(self.notices())
         run = self._run(name, work, self._tick(at), takes)
         self._move_clock(max(self.agent.now, run.start + 5 * _SECOND))
-        about: tuple[str, str | None, str, datetime | None] = "error", None, next(iter(run.output.values())), None
         effects = []
         if run.decision:
             verdict = run.decision.verdict
-            about = verdict.action, verdict.policy, verdict.reason, verdict.until
             effects = [effect for opinion in run.decision.opinions for effect in opinion.effects]
-        return Started(run.result, *about, effects, self.notices()[before:], run.alerted)
+        elif CHECK in run.output:
+            verdict = Verdict("error", run.output[CHECK])
+        else:
+            verdict = Verdict("run", "the job has no header")
+        return Started(
+            result=run.result,
+            verdict=verdict.action,
+            policy=verdict.policy,
+            reason=verdict.reason,
+            until=verdict.until,
+            effects=effects,
+            notices=self.notices()[before:],
+            alerted=run.alerted,
+        )
 
     def sweep(self, at: When | None = None) -> list[str]:
         """Run a sweep, and return the kinds of the notices that it wrote."""

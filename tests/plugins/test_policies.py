@@ -3,6 +3,7 @@
 import pytest
 
 from jobguard.model.errors import JobguardError
+from jobguard.testing import Sandbox
 from tests.support.site import at, on_demand, policy
 
 
@@ -232,3 +233,9 @@ def test_an_unknown_database_is_an_error_and_never_a_skip(site):
     assert started.result == "guard_error" and "Salse" in started.reason
     with pytest.raises(JobguardError, match="Salse"):
         box.add_job("Another")
+
+
+def test_the_sandbox_starts_a_job_that_is_not_attached():
+    box = Sandbox(policy("window", deny="daily"))
+    box.add_job("ETL", attach=False)
+    assert box.start("ETL")[:2] == ("succeeded", "run")
