@@ -43,6 +43,10 @@ def sweep(guard: Guard) -> Swept:
     return Swept(server.name, len(snapshots), run.done, list(dict.fromkeys(run.faults)))
 
 
+def sweep_one(guard: Guard, snapshot: Snapshot) -> None:
+    _Sweep(guard).visit(snapshot)
+
+
 class _Sweep:
     def __init__(self, guard: Guard) -> None:
         self._guard, self._gatherer = guard, Gatherer(guard.store)

@@ -12,6 +12,7 @@ from jobguard.model.header import CHECK
 from jobguard.model.job import GO_TO, ON_FAILURE, SELF_TEST_JOB, Route, Step
 from jobguard.model.run import Run
 from jobguard.runtime.guard import Guard
+from jobguard.runtime.sweep import sweep_one
 from jobguard.setup import attach
 from jobguard.setup.doctor import Finding
 from jobguard.store import admin, agent
@@ -40,7 +41,8 @@ class _Trial:
     def __init__(self, guard: Guard, wait: Callable[[str], None]) -> None:
         self._guard, self._store, self._wait = guard, guard.store, wait
         self._name = f"{SELF_TEST_JOB} {secrets.token_hex(4)}"
-        self._operator = guard.store.snapshots()[0].operator
+        server = guard.store.snapshots()[0]
+        self._operator, self._has_header = server.operator, server.has_cmdexec
 
     def create(self, options: attach.Options, owner: str | None) -> None:
         name = self._name
@@ -57,12 +59,24 @@ class _Trial:
                 agent.target_this_server(name),
             ]
         )
-        (plan,) = attach.plan(self._guard, Selector.of([self._name]), options)
+        (plan,) = attach.plan(self._guard, Selector.of([self._name]), options._replace(header=self._has_header))
         if not plan.operations:
             raise JobguardError(f"The throwaway job cannot be attached. {plan.notes[0]}")
         self._store.run(plan.operations)
 
     def play(self, proxy: str | None) -> Iterator[Finding]:
+        return self._play_with_header(proxy) if self._has_header else self._play_with_sweeps()
+
+    def _play_with_sweeps(self) -> Iterator[Finding]:
+        yield self._finding("run", self._run().result == "succeeded", "Agent ran the job, and its outcome was read.")
+        self._policy("auto_disable", failures=1)
+        self._change_step(_WORK_STEP, FAILING_COMMAND)
+        self._run()
+        sweep_one(self._guard, self._store.snapshot(self._name))
+        disabled = not self._store.snapshot(self._name).job.enabled
+        yield self._finding("sweep", disabled, "After a failure, a sweep disabled the job, which has no header.")
+
+    def _play_with_header(self, proxy: str | None) -> Iterator[Finding]:
         unchecked = self._run().result != "succeeded" or self._guard.attached(self._name).open_runs[-1].verdict != "run"
         yield self._finding("run", not unchecked, "With no policy, the check passed and the work ran.")
         if unchecked:
@@ -125,7 +139,7 @@ class _Trial:
         runs, _ = self._store.runs(snapshot.job.job_id, 1)
         seen = (snapshot.enrolment and snapshot.enrolment.effect_error) or (runs and runs[0].reason) or "nothing"
         cure = "Check --python, the proxy and `jobguard grants`, and guard no real job until this passes."
-        return Finding("problem", f"self-test: {what}", f"Expected: {expected} The header recorded: {seen}", cure)
+        return Finding("problem", f"self-test: {what}", f"Expected: {expected} jobguard recorded: {seen}", cure)
 
     def _policy(self, kind: str | None, **settings: object) -> None:
         self._store.run(list(admin.put_policy(self._name, kind, {"jobs": self._name, **settings})))

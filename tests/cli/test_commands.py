@@ -141,6 +141,16 @@ def test_the_self_test_reports_and_leaves_nothing(site):
     assert site.store.snapshots()[0].policy_rows == ()
 
 
+def test_with_no_cmdexec_the_self_test_tries_the_sweep(embedded_site):
+    site = embedded_site
+    site.sql("DROP VIEW jobguard.platform")
+    site.sql("CREATE VIEW jobguard.platform AS SELECT 0 AS has_cmdexec, 'sa' AS sa")
+    box = site.sandbox(now=None)
+    findings = self_test(box.guard, Options(), None, stand_by(box.guard, box.agent._set_clock))
+    assert [(each.level, each.topic) for each in findings] == [("ok", "self-test: run"), ("ok", "self-test: sweep")]
+    assert not site.sql("SELECT name FROM sysjobs")
+
+
 def test_one_broken_job_or_server_stops_no_other(site, tmp_path_factory):
     box = site.sandbox(now=None)
     site.write(policy("auto_disable", failures=1))

@@ -79,7 +79,7 @@ def snapshot(
             "name": "embedded",
             "login_name": db.login,
             "sysadmin": db.is_sysadmin(),
-            "has_cmdexec": True,
+            "has_cmdexec": db.value("SELECT has_cmdexec FROM jobguard_platform"),
         }
         history: list[Row] = []
         for job in jobs:
