@@ -132,6 +132,17 @@ def test_a_result_that_comes_after_its_lease_is_ignored(succeeded):
     assert job.fates() == [("failed", 1)]
 
 
+def test_a_late_result_does_not_undo_the_retry_that_overtook_it():
+    job = Import(on_demand(load=COMMAND | {"attempts": 2, "retry_after": "0s"}))
+    drain = job.drain()
+    first = drain.take(job.queue, "load")
+    job.box.advance("61s")
+    drain.renew()
+    drain.take(job.queue, None, Result(drain.take(job.queue, "load"), True))
+    drain.take(job.queue, None, Result(first, False))
+    assert drain.close().ok and job.fates() == [("done", 2)]
+
+
 def test_a_drain_begins_by_taking_back_the_requests_of_one_that_was_killed():
     job = Import(on_demand(load=COMMAND | {"attempts": 2, "retry_after": "0s"}))
     job.drain().take(job.queue, "load")
@@ -332,15 +343,14 @@ def test_a_broken_policy_of_another_kind_is_not_taken_for_the_missing_on_demand_
     assert does_nothing(job)
 
 
-@pytest.mark.parametrize("paused", ["Import", "Another"])
-def test_a_drain_looks_again_at_its_own_job_and_no_other(paused):
-    job = Import()
-    for name in ("Another", "Yet another"):
-        job.box.add_job(name)
-    drain = job.drain()
-    job.box.store.control("pause", paused, "patching", at("2027-03-02"))
-    drain.look_again()
-    assert bool(drain.obstacle()) is (paused == "Import")
+def test_a_drain_looks_again_at_its_own_job_and_no_other():
+    job = Import(IMPORTS + on_demand("Export", send=COMMAND).replace("imports", "exports"))
+    job.box.add_job("Export")
+    drains = [job.drain(), Drain(job.box.guard, job.box.guard.attached("Export"))]
+    job.pause("2027-03-02")
+    for drain in drains:
+        drain.look_again()
+    assert [drain.obstacle() for drain in drains] == ["patching (pause)", None]
 
 
 def test_a_fault_in_another_policy_does_not_hold_the_requests_up(tmp_path):

@@ -29,11 +29,12 @@ def test_a_run_is_judged_by_when_it_began_on_the_servers_clock_however_slow_the_
     assert check(box.guard, "Import").decision.verdict.action == "run"
 
 
-@pytest.mark.parametrize("name", ["Import", "Another"])
-def test_the_header_finds_its_own_job_by_id(name):
+def test_a_check_finds_its_own_job_by_id_or_by_name():
     box = sandbox()
     box.add_job("Another")
-    assert check(box.guard, job_id=box.job(name).job_id).snapshot.job.name == name
+    for name in ("Import", "Another"):
+        assert check(box.guard, job_id=box.job(name).job_id).snapshot.job.name == name
+        assert check(box.guard, name).snapshot.job.name == name
 
 
 def test_a_check_by_hand_judges_the_present_whole_second():
