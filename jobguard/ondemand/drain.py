@@ -47,10 +47,10 @@ class Drain:
         self.job_id, self.lease_seconds = snapshot.job.job_id, lease_seconds
         began = time.monotonic()
         self._clock = clock or (lambda: snapshot.server.now + timedelta(seconds=time.monotonic() - began))
-        self._held: dict[int, Lease] = {}
+        self._held: set[Lease] = set()
         self._done: list[int] = []
         self._ended: list[Ended] = []
-        self._judged: tuple[datetime | None, str | None] = None, None
+        self._judged: tuple[datetime | None, str | None]
         self._look(snapshot)
         self._managed, self.methods = self._methods(snapshot)
         # Whatever `run-once` let this run past does not stop its drain either.
@@ -68,26 +68,37 @@ class Drain:
         """A method's name once for each of its workers."""
         return [name for name, workload in self.methods.items() for _ in range(workload.workers)]
 
-    def take(self, queue: Queue, method: str | None, done: Result | None = None, patience: float = 0) -> Lease | None:
+    def take(
+        self,
+        queue: Queue,
+        method: str | None,
+        done: Result | None = None,
+        patience: float = 0,
+        is_over: Callable[[], bool] = lambda: False,
+    ) -> Lease | None:
         """Hand in a result, and claim the method's next request unless the job must stop."""
-        terms = self._terms[method] if method and not self.obstacle() else None
+
+        def may_claim() -> bool:
+            return not is_over() and not self.obstacle()
+
+        terms = self._terms[method] if method and may_claim() else None
         if terms is None and done is None:
             return None
-        accepted, lease = queue.next(self.job_id, terms, done, patience)
+        accepted, lease = queue.next(self.job_id, terms, done, patience, may_claim)
         if done:
-            self._held.pop(done.lease.request_id, None)
+            self._held.discard(done.lease)
         if done and accepted and done.succeeded:
             self._done.append(done.lease.request_id)
         elif done and accepted:
             status = "failed" if done.lease.last_attempt else "pending"
             self._ended.append(Ended(done.lease.request_id, done.lease.method, status, done.output))
         if lease:
-            self._held[lease.request_id] = lease
+            self._held.add(lease)
         return lease
 
     def renew(self) -> list[Lease]:
         """Renew the leases. Returns those that were lost."""
-        ended, lost = self._queue.renew(self.job_id, list(self._held.values()), self.lease_seconds)
+        ended, lost = self._queue.renew(self.job_id, self._held.copy(), self.lease_seconds)
         self._ended += ended
         return lost
 

@@ -3,7 +3,7 @@
 import threading
 import time
 from contextlib import ExitStack, closing
-from functools import cache
+from functools import cache, partial
 
 from jobguard.model.errors import describe
 from jobguard.ondemand.attempt import CLEAN_UP_SECONDS, Attempt
@@ -93,11 +93,12 @@ class Workers:
             with ExitStack() as stack:
                 queue = Queue(stack.enter_context(closing(self._backend.another(_QUEUE_SECONDS))))
                 server = cache(lambda: stack.enter_context(closing(self._backend.another(0))))
+                take = partial(self._drain.take, queue, method, patience=patience, is_over=self._over.is_set)
                 while True:
-                    lease = self._drain.take(queue, method, patience=patience)
+                    lease = take()
                     while lease:
                         result = self._attempt(Attempt(lease, self._drain.methods[method], server))
-                        lease = self._drain.take(queue, None if self._over.is_set() else method, result, patience)
+                        lease = take(result)
                     if not self._idle():
                         return
         except Exception as error:

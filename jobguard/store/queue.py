@@ -3,7 +3,7 @@
 import json
 import math
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
@@ -138,11 +138,17 @@ class Queue:
         return {row.method: row.requests for row in rows}
 
     def next(
-        self, job_id: str, terms: Terms | None, done: Result | None = None, patience: float = 0
+        self,
+        job_id: str,
+        terms: Terms | None,
+        done: Result | None = None,
+        patience: float = 0,
+        may_claim: Callable[[], bool] = lambda: True,
     ) -> tuple[bool, Lease | None]:
         """Finish one request and claim another. Returns whether the result was in time, and the claim.
 
         It tries again for `patience` seconds while the server is away, or while a result is refused for any reason.
+        `may_claim` is asked before each further try, since a window can close meanwhile.
         """
         arguments: dict[str, Any] = {"job_id": job_id, "token": new_token()}
         if terms:
@@ -161,6 +167,8 @@ class Queue:
                     raise
             time.sleep(_RETRY_SECONDS)
             arguments["repeated"] = True
+            if not may_claim():
+                arguments["method"] = None
         if row.id is None or terms is None:
             return row.accepted, None
         lease = Lease(row.id, row.attempts, terms.method, row.parameters, row.retry_seconds is None)

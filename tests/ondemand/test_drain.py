@@ -16,7 +16,6 @@ import pytest
 from jobguard.ondemand.drain import Drain
 from jobguard.ondemand.workers import Workers
 from jobguard.runtime.guard import Guard
-from jobguard.store.msdb.backend import Msdb
 from tests.support.site import JOBGUARD, on_demand, policy
 
 AWKWARD = [
@@ -72,18 +71,6 @@ def time_out(monkeypatch):
         return request.output
 
     return run
-
-
-@pytest.fixture
-def close_after_cancel(monkeypatch):
-    """`Msdb.close` does not wait for a cancel that is on its way, and the driver crashes if the two meet."""
-    close = Msdb.close
-
-    def wait_and_close(backend):
-        with backend._cancelling:
-            close(backend)
-
-    monkeypatch.setattr(Msdb, "close", wait_and_close)
 
 
 def awake(site):
@@ -258,7 +245,7 @@ def test_procedures(engine_site, database):
     assert engine_site.sql("SELECT number, text FROM jobguard_test.dbo.seen ORDER BY number") == good
 
 
-def test_a_procedure_that_outlasts_its_timeout_fails_its_request(engine_site, database, time_out, close_after_cancel):
+def test_a_procedure_that_outlasts_its_timeout_fails_its_request(engine_site, database, time_out):
     """Babelfish does not act on a cancel, so the procedure is also let go once it has been cancelled."""
     database("jobguard_test", PROCEDURES)
     output = time_out(
@@ -289,7 +276,7 @@ def test_ssis_against_a_stand_in_catalog(engine_site, database):
     assert executions(engine_site) == [(7, 5, AWKWARD[0]), (4, 5, None)]
 
 
-def test_a_package_that_outlasts_its_timeout_is_stopped(engine_site, database, time_out, close_after_cancel):
+def test_a_package_that_outlasts_its_timeout_is_stopped(engine_site, database, time_out):
     database("SSISDB", CATALOG)
     output = time_out(engine_site, PACKAGE, {"Status": 2}, lambda: executions(engine_site) == [(2, 5, None)])
     assert "was stopped" in output and executions(engine_site) == [(3, 5, None)]

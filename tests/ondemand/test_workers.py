@@ -188,3 +188,25 @@ def test_ctrl_c_stops_the_work_and_waits_up_to_twenty_seconds_for_it_to_clean_up
     assert all(each.daemon for each in clock.threads), "A thread would keep the process alive."
     if rollback < 20:
         assert "drain was stopped" in job.queue.requests()[0].output
+
+
+def test_no_request_is_taken_after_a_window_closed_during_an_outage(rig):
+    job = rig({"takes": 55}, {}, others=policy("window", jobs="Import", deny="09:01-10:00"))
+    job.outages.append((50, 80))
+    job.drain()
+    assert job.fates() == [DONE, WAITING]
+
+
+def test_a_late_result_does_not_stop_the_renewal_of_the_next_attempt(rig):
+    job = rig({}, attempts=2, retry_after="0s")
+    box, queue = job.box, job.queue
+    drain = Drain(box.guard, box.guard.attached("Import"), lease_seconds=60)
+    first = drain.take(queue, "load")
+    box.advance("61s")
+    assert drain.renew() == [first]
+    assert drain.take(queue, "load").attempt == 2
+    drain.take(queue, None, Result(first, succeeded=True))
+    for _ in range(2):
+        box.advance("40s")
+        drain.renew()
+    assert queue.requests()[0].status == "running"

@@ -134,23 +134,26 @@ class Msdb(Backend):
         return type(self)(self._target, query_seconds)
 
     def cancel(self) -> None:
+        cursor, cancelling = self._cursor, self._cancelling
+
         def send(cursor: pyodbc.Cursor) -> None:
             with suppress(pyodbc.Error):
                 cursor.cancel()
-            self._cancelling.release()
+            cancelling.release()
 
         # The driver waits for the server to agree, which takes as long as the rollback does.
-        if (cursor := self._cursor) and self._cancelling.acquire(blocking=False):
+        if cursor and cancelling.acquire(blocking=False):
             threading.Thread(target=send, args=(cursor,), daemon=True).start()
 
     def abandon(self) -> None:
         self.cancel()
-        self._cursor = None
+        self._cursor, self._cancelling = None, threading.Lock()
 
     def close(self) -> None:
         cursor, self._cursor = self._cursor, None
         if cursor:
-            with suppress(pyodbc.Error):
+            # The driver crashes if a connection is closed while a cancel is under way.
+            with self._cancelling, suppress(pyodbc.Error):
                 (cursor.connection if isinstance(self._target, str) else cursor).close()
 
     def _retrying(self, attempt: Callable[[], T], repeatable: bool) -> T:
