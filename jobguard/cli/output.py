@@ -36,7 +36,9 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], zone:
     from rich.cells import cell_len
 
     def cell(value: object) -> str:
-        return show(value, zone) if isinstance(value, datetime) else "" if value is None else inert(value)
+        if isinstance(value, datetime):
+            return show(value, zone)
+        return "" if value is None else inert(value)
 
     lines = [list(headings), *([cell(value) for value in row] for row in rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]

@@ -24,7 +24,8 @@ def print_timeline(scenario: Scenario, report: dict[str, Any]) -> None:
             by_job[each["job"]][position].append(each)
     for name, job in report["jobs"].items():
         runs, notices = by_job[name]
-        ending = "deleted" if not job["exists"] else "enabled" if job["enabled"] else "disabled"
+        state = "enabled" if job["enabled"] else "disabled"
+        ending = state if job["exists"] else "deleted"
         console.print(inert(f"  {name}: {count(len(runs), 'start')}; at the end it is {ending}"))
         lines = [
             *_stretches(runs),
@@ -55,5 +56,7 @@ def _likeness(run: dict[str, Any]) -> tuple[str, bool, str | None]:
 
 def _when(first_text: str, last_text: str) -> str:
     first, last = datetime.fromisoformat(first_text), datetime.fromisoformat(last_text)
-    end = "" if first == last else f" to {last:%H:%M}" if first.date() == last.date() else f" to {last:%a %H:%M}"
-    return f"{first:%a %d %b %H:%M}{end}"
+    start = f"{first:%a %d %b %H:%M}"
+    if first == last:
+        return start
+    return f"{start} to {last:%H:%M}" if first.date() == last.date() else f"{start} to {last:%a %H:%M}"

@@ -136,7 +136,9 @@ class Library:
     def _choose(self, entries: list[SourcedPolicy], copy: PolicyCopy | None, problems: list[str]) -> Selected | None:
         repeats = self._repeats(entries)
         problems += repeats
-        if copy and (repeats or (is_row(copy.source) and self._is_out_of_reach(copy.source))):
+        if copy and repeats:
+            return self._last_good(copy)
+        if copy and is_row(copy.source) and self._is_out_of_reach(copy.source):
             return self._last_good(copy)
         for entry in entries:
             built = self._build(entry)

@@ -91,7 +91,9 @@ def markdown(catalog: Catalog) -> str:
 
 
 def shown_default(setting: Setting) -> str:
-    return "required" if setting.required else "" if setting.default in (None, []) else json.dumps(setting.default)
+    if setting.required:
+        return "required"
+    return "" if setting.default in (None, []) else json.dumps(setting.default)
 
 
 def _table(settings: list[Setting]) -> str:

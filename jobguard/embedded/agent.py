@@ -94,7 +94,8 @@ class Agent:
         later = []
         while self._agenda and (self._agenda[0][0] <= end or (finish and self._running)):
             entry = when, order, _, action = heapq.heappop(self._agenda)
-            if order != RUN_GOES_ON and (when > end or (when == end and order == SCHEDULED_START)):
+            is_past_the_end = when >= end if order == SCHEDULED_START else when > end
+            if is_past_the_end and order != RUN_GOES_ON:
                 later.append(entry)
                 continue
             self._move_to(when)

@@ -77,7 +77,9 @@ class Subsystems:
                     if lease := drain.take(queue, method, busy.pop(lane)[1] if lane in busy else None):
                         length, succeeded = self._simulated_work(run.job, step, agent.now, lease)
                         timeout = drain.methods[method].timeout
-                        output = "It timed out." if length > timeout else None if succeeded else "It failed."
+                        output = None if succeeded else "It failed."
+                        if length > timeout:
+                            output = "It timed out."
                         busy[lane] = agent.now + min(length, timeout), Result(lease, output is None, output)
                 if not busy:
                     drained = drain.close()

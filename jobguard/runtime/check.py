@@ -50,9 +50,10 @@ def check(
 
 def headline(verdict: Verdict, zone: tzinfo) -> str:
     """One short sentence: what, by which policy, and until when."""
-    by = " by a pause" if verdict.policy == PAUSE else f" by policy '{verdict.policy}'" if verdict.policy else ""
+    by = ""
+    if verdict.policy:
+        who = "a pause" if verdict.policy == PAUSE else f"policy '{verdict.policy}'"
+        by = f" in {who}" if verdict.action == "error" else f" by {who}"
     until = f" until {show(verdict.until, zone)}" if verdict.until else ""
     word = {"run": "Run", "skip": "Skip", "error": "Error"}[verdict.action]
-    if verdict.action == "error":
-        by = by.replace(" by ", " in ", 1)
     return f"{word}{by}{until}: {' '.join(verdict.reason.split())[:400].rstrip('.')}."

@@ -85,7 +85,9 @@ def who_else_writes(path: str) -> str | None:
     if sys.platform == "win32":
         return crowd_in(_sddl(path))
     mode = os.stat(path).st_mode
-    return "everyone" if mode & stat.S_IWOTH else "its group" if mode & stat.S_IWGRP else None
+    if mode & stat.S_IWOTH:
+        return "everyone"
+    return "its group" if mode & stat.S_IWGRP else None
 
 
 def crowd_in(sddl: str) -> str | None:

@@ -137,7 +137,9 @@ class _Trial:
             return Finding("ok", f"self-test: {what}", expected)
         snapshot = self._store.snapshot(self._name)
         runs, _ = self._store.runs(snapshot.job.job_id, 1)
-        seen = (snapshot.enrolment and snapshot.enrolment.effect_error) or (runs and runs[0].reason) or "nothing"
+        effect_error = snapshot.enrolment.effect_error if snapshot.enrolment else None
+        reason = runs[0].reason if runs else None
+        seen = effect_error or reason or "nothing"
         cure = "Check --python, the proxy and `jobguard grants`, and guard no real job until this passes."
         return Finding("problem", f"self-test: {what}", f"Expected: {expected} jobguard recorded: {seen}", cure)
 

@@ -231,3 +231,24 @@ def test_a_huge_request_id_is_one_that_does_not_exist(site, run):
     for arguments in (["requests", "--id"], ["retry"]):
         ran = run(*arguments, 10**30)
         assert ran.code == 1 and f"There is no request {10**30}" in ran.err
+
+
+def test_a_result_that_comes_after_its_lease_is_refused_though_nothing_has_ended_the_lease(site, box):
+    site.queue.submit("load")
+    _, lease = site.queue.next(box.job_id, LOAD)
+    box.advance("61s")
+    assert site.queue.next(box.job_id, None, Result(lease, True)) == (False, None)
+    assert states(site) == [("running", 1)]
+
+
+def test_a_run_whose_outcome_was_lost_does_not_mark_its_requests_done(site):
+    box = site.sandbox(on_demand(load={"run": "steps"}))
+    box.add_job("Import", every="1m")
+    site.queue.submit("load")
+    box.start("Import", "succeeded")
+    box.subsystems.broken = True
+    box.start("Import", "failed")
+    box.agent.tables.purge_history()
+    box.sweep()
+    assert "unknown" in [run.result for run in site.store.runs(None, 9)[0]]
+    assert states(site) == [("failed", 1)]

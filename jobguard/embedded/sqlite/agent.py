@@ -185,7 +185,8 @@ def _verify_step(db: Session, job: Row, step: dict[str, Any]) -> None:
     for route, default in _ROUTES.items():
         action, target = step.get(f"{route}_action", default), step.get(f"{route}_step_id", 0)
         _require(action in (1, 2, 3, 4), 14266, f"@{route}_action must be 1 to 4")
-        _require(action != GO_TO or 1 <= target != step["step_id"], 14235, f"@{route}_step_id is not a valid step")
+        is_another_step = target >= 1 and target != step["step_id"]
+        _require(action != GO_TO or is_another_step, 14235, f"@{route}_step_id is not a valid step")
     _require(not step.get("output_file_name") or db.is_sysadmin(), 14582, "Only a sysadmin can name an output file")
     if proxy := step.get("proxy_name"):
         owner = job["owner_sid"]

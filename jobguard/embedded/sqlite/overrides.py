@@ -46,7 +46,7 @@ def restore_settings(db: Session, job: Row, only: str | None = None, only_target
         if now and setting == "schedule_start":
             day, clock = (original[at] if now[at] == applied[at] else now[at] for at in (0, 1))
             original, applied = (day, clock), now
-        if setting != "enabled" and now == applied != original:
+        if setting != "enabled" and now == applied and now != original:
             write_setting(db, job, setting, target, original, row["operator"])
 
 

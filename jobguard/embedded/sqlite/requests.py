@@ -3,7 +3,6 @@
 import json
 from contextlib import suppress
 from datetime import timedelta
-from typing import Any
 
 from jobguard.embedded.sqlite import agent
 from jobguard.embedded.sqlite.overrides import jobs_of, write_setting
@@ -52,7 +51,20 @@ def sleep(db: Session, job_id: str, report: bool = True) -> RowSets:
 
 
 def next_request(
-    db: Session, job_id: str, method: str | None = None, done_id: int | None = None, **rest: Any
+    db: Session,
+    job_id: str,
+    token: int | None = None,
+    repeated: bool = False,
+    *,
+    method: str | None = None,
+    max_attempts: int = 1,
+    retry_seconds: int = 0,
+    lease_seconds: int = 60,
+    waived_pause: str | None = None,
+    done_id: int | None = None,
+    done_attempt: int = 0,
+    succeeded: bool = True,
+    output: str | None = None,
 ) -> RowSets:
     with db.transaction():
         db.find_job(job_id)
@@ -60,21 +72,20 @@ def next_request(
         guard = db.row("SELECT paused_until FROM jobguard_jobs WHERE job_id = ?", job_id)
         if guard is None:
             raise JobguardError("The job is not attached, or this login may not act for it. See `jobguard doctor`.")
-        token, claimed = rest.get("token"), []
-        accepted = bool(rest.get("repeated") and db.rows(f"{_MARKED} AND id = ?", job_id, token, done_id))
-        if not accepted and (done := done_id and _held(db, job_id, done_id, rest["done_attempt"], now)):
-            retry_at = db.now(done["retry_seconds"] or 0)
-            end_attempt(db, done, rest.get("succeeded", True), rest.get("output"), now, retry_at)
-            accepted = bool(db.update("jobguard_requests", {"token": token}, id=done_id))
-        if rest.get("repeated"):
-            claimed = db.rows(f"{_MARKED} AND status = 'running'", job_id, token)
+
+        accepted = repeated and bool(db.rows(f"{_MARKED} AND id = ?", job_id, token, done_id))
+        if done_id and not accepted and (done := _held(db, job_id, done_id, done_attempt, now)):
+            end_attempt(db, done, succeeded, output, now, retry_at=db.now(done["retry_seconds"] or 0))
+            db.update("jobguard_requests", {"token": token}, id=done_id)
+            accepted = True
+
+        claimed = db.rows(f"{_MARKED} AND status = 'running'", job_id, token) if repeated else []
         paused_until = guard["paused_until"]
-        is_paused = paused_until is not None and paused_until > now and paused_until != rest.get("waived_pause")
+        is_paused = paused_until is not None and paused_until > now and paused_until != waived_pause
         if method and not claimed and not is_paused:
-            claimed = claim(db, job_id, method, rest["max_attempts"], rest["retry_seconds"])
+            claimed = claim(db, job_id, method, max_attempts, retry_seconds)
         for request in claimed:
-            lease = {"lease_until": db.now(rest["lease_seconds"]), "token": token}
-            db.update("jobguard_requests", lease, id=request["id"])
+            db.update("jobguard_requests", {"lease_until": db.now(lease_seconds), "token": token}, id=request["id"])
     return [[{"accepted": accepted, "id": None} | (dict(claimed[0]) if claimed else {})]]
 
 
@@ -144,7 +155,8 @@ def claim(
 
 
 def end_attempt(db: Session, request: Row, succeeded: bool, output: str | None, ended: str, retry_at: str) -> str:
-    status = "done" if succeeded else "failed" if request["retry_seconds"] is None else "pending"
+    after_a_failure = "failed" if request["retry_seconds"] is None else "pending"
+    status = "done" if succeeded else after_a_failure
     db.change(
         "UPDATE jobguard_requests SET status = ?, finished_at = ?, not_before = ?, output = ?, "
         "lease_until = NULL, run_id = NULL WHERE id = ?",
