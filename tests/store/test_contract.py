@@ -9,7 +9,7 @@ from jobguard.model.errors import ConflictError, JobguardError
 from jobguard.reports.status import status_of
 from jobguard.runtime.check import check
 from jobguard.store import admin
-from tests.support.site import at, policy
+from tests.support.site import at, on_demand, policy
 
 ODD_NAME = "Clôture 数据 100% 'x' [y] \"z\" <b> $(A) \\"
 
@@ -59,6 +59,25 @@ def test_a_change_is_dropped_if_a_person_got_there_first(site):
     site.call("sp_update_job", job_name="ETL", notify_email_operator_name="DBA team")
     site.store.commit(decision)
     assert box.job("ETL").operator == "DBA team" and not site.store.snapshot("ETL").overrides
+
+
+def test_detach_leaves_the_operator_that_a_person_chose_during_a_mute(site):
+    box = site.sandbox(policy("mute_alerts", failures=1))
+    box.add_job("ETL", history=["failed"])
+    assert box.sweep() == ["muted"]
+    site.call("sp_update_job", job_name="ETL", notify_level_email=2, notify_email_operator_name="DBA team")
+    site.store.control("detach", "ETL")
+    assert box.job("ETL").operator == "DBA team"
+
+
+def test_a_job_is_not_deleted_if_a_request_came_after_the_decision(site):
+    box = site.sandbox(on_demand() + policy("auto_delete", jobs="Import", after="1h"))
+    box.add_job("Import")
+    box.advance("2h")
+    decision = decision_for(box, "Import", starting=False)
+    site.queue.submit("load")
+    assert "open requests" in site.store.commit(decision).errors
+    assert box.job("Import").enabled
 
 
 def test_a_skip_is_consumed_once_and_only_by_its_own_run(site):

@@ -26,7 +26,7 @@ method.send = {run = "steps", attempts = 2}
 """
 OPERATIONS = {
     "start": 10, "submit": 8, "claim": 6, "finish": 5, "sweep": 3, "renew": 2, "control": 4, "policies": 1,
-    "retry": 1, "wake": 1, "sleep": 1, "outage": 0.5, "purge": 0.5, "attach": 2, "enable": 1, "delete": 0.05,
+    "retry": 1, "wake": 1, "sleep": 1, "outage": 0.5, "purge": 0.5, "attach": 2, "edit": 1.5, "delete": 0.05,
 }  # fmt: skip
 TABLES = {
     "jobs": "header, start_step, error_action, paused_until, pause_reason, resumed_at, run_once, effect_error",
@@ -80,8 +80,10 @@ class Twin:
         there = [each.job.name for each in self.site.store.snapshots(every_job=True)[1] if each.job.name in JOBS]
         attach_jobs(self.box.guard, there, Options())
 
-    def enable(self):
-        self.site.call("sp_update_job", job_name=self.chance.choice(JOBS), enabled=self.chance.choice([0, 1, 1]))
+    def edit(self):
+        operator = {"notify_level_email": 3, "notify_email_operator_name": "DBA team"}
+        edit = self.chance.choice([{"enabled": 0}, {"enabled": 1}, {"enabled": 1}, operator])
+        self.site.call("sp_update_job", job_name=self.chance.choice(JOBS), **edit)
 
     def delete(self):
         self.site.call("sp_delete_job", job_name=self.chance.choice(["Backup log", "Export"]))
