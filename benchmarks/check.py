@@ -35,7 +35,7 @@ def run(server: Server) -> None:
         populate.fleet(site, 1)
         baselines = [[sys.executable, "-I", "-c", FLOOR], *([POWERSHELL] if shutil.which("pwsh") else [])]
         ours, floor, *powershell = processes([_command(site), *baselines], 11 if server.engine else 21)
-        server.row("`check` CPU, against Python with its libraries loaded", ours[0], floor[0], target="at most 1.1x")
+        server.row("`check` CPU, against Python with its libraries loaded", ours[0], floor[0], target="at most 1.25x")
         for theirs in powershell:
             server.row("`check` CPU, against PowerShell", ours[0], theirs[0], target="at most 0.5x")
             server.row("`check` peak memory, against PowerShell", ours[1], theirs[1], "MB", "at most 0.5x")

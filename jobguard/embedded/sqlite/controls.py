@@ -8,9 +8,7 @@ from jobguard.embedded.sqlite.steps import remove_steps
 from jobguard.model.errors import JobguardError
 from jobguard.model.text import matches
 
-_JOBS = (
-    "SELECT job_id, name, owner_sid, header FROM sysjobs LEFT JOIN jobguard_jobs USING (job_id) ORDER BY lower(name)"
-)
+_JOBS = "SELECT job_id, name, owner_sid, header FROM sysjobs LEFT JOIN jobguard_jobs USING (job_id)"
 
 
 def pause(db: Session, job_name: str, reason: str = "", until_utc: str = "") -> None:
@@ -54,13 +52,13 @@ def _control(db: Session, action: str, pattern: str, reason: str | None, columns
 
 
 def _selected(db: Session, pattern: str, action: str) -> list[Row]:
-    jobs = db.rows(_JOBS)
-    exact = [job for job in jobs if job["name"] == pattern]
-    if named := exact or [job for job in jobs if job["name"].lower() == pattern.lower()]:
+    exact = db.rows(f"{_JOBS} WHERE name = ?", pattern)
+    if named := exact or db.rows(f"{_JOBS} WHERE name = ? COLLATE NOCASE", pattern):
         db.find_job(named[0]["job_id"])
         found = [job for job in named if job["header"] is not None or action == "detach"]
     else:
-        mine = [job for job in jobs if job["header"] is not None and db.may_act(job["owner_sid"])]
+        attached = db.rows(f"{_JOBS} WHERE header IS NOT NULL ORDER BY lower(name)")
+        mine = [job for job in attached if db.may_act(job["owner_sid"])]
         found = [job for job in mine if matches(pattern.lower(), job["name"].lower())]
     if not found:
         raise JobguardError(f"No attached job that you may act for matches '{pattern}'. The wildcards are * and ?.")
