@@ -8,12 +8,18 @@ from jobguard.store.results import stamp
 
 _MOST_BATCHES = 100
 # The oldest rows have the lowest ids. Small batches keep the locks on rows; the next sweep goes on.
-_OLD_RUNS = """DELETE FROM msdb.jobguard.runs
-WHERE ended_at < ? AND id IN (SELECT TOP (2000) id FROM msdb.jobguard.runs WHERE result IS NOT NULL ORDER BY id)"""
+_OLD_RUNS = """DELETE FROM msdb.jobguard.runs WHERE id IN (
+    SELECT id FROM (
+        SELECT TOP (2000) id, ended_at FROM msdb.jobguard.runs WHERE result IS NOT NULL ORDER BY id
+    ) AS oldest
+    WHERE ended_at < ?)"""
 _OLD_REQUESTS = """DELETE FROM msdb.jobguard.requests WITH (READPAST, ROWLOCK, READCOMMITTED)
-WHERE finished_at < ? AND id IN (
-    SELECT TOP (2000) id FROM msdb.jobguard.requests WITH (READPAST, ROWLOCK, READCOMMITTED)
-    WHERE finished_at IS NOT NULL ORDER BY id)"""
+WHERE finished_at IS NOT NULL AND id IN (
+    SELECT id FROM (
+        SELECT TOP (2000) id, finished_at FROM msdb.jobguard.requests WITH (READPAST, ROWLOCK, READCOMMITTED)
+        WHERE finished_at IS NOT NULL ORDER BY id
+    ) AS oldest
+    WHERE finished_at < ?)"""
 _JOB_IS_GONE = "NOT EXISTS (SELECT 1 FROM msdb.dbo.sysjobs AS j WHERE j.job_id = {table}.job_id)"
 
 
