@@ -24,7 +24,7 @@ def read_with(parse: Callable[[str], T]) -> Callable[[str], T]:
 
 def positive(text: str) -> int:
     if not re.fullmatch(r"0*[1-9]\d{0,8}", text, re.ASCII):
-        raise ArgumentTypeError(f"{text!r:.200} is not a whole number above zero")
+        raise ArgumentTypeError(f"{text!r:.200} is not a whole number above zero and below a billion")
     return int(text)
 
 

@@ -72,6 +72,12 @@ def releasing(*, discard: bool) -> list[Operation]:
     ]
 
 
+def undoing() -> list[Operation]:
+    """Takes back a first installation. The same script may have upgraded one that was in use, which this refuses."""
+    message = "jobguard has attached jobs or history here, and this would remove both. Use `jobguard uninstall`."
+    return [refuse_if(admin.has_been_used(), message), *releasing(discard=False)]
+
+
 def _repointing(jobs: Sequence[Job], python: str) -> Iterator[Operation]:
     for job in jobs:
         for step in job.steps:

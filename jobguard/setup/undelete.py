@@ -9,7 +9,7 @@ from jobguard.model.errors import JobguardError
 from jobguard.model.job import Route, Step
 from jobguard.model.text import fold, suggestion
 from jobguard.store import admin, agent
-from jobguard.store.operations import Operation
+from jobguard.store.operations import Operation, refuse_if
 from jobguard.store.rows import Archive
 from jobguard.store.store import Store
 
@@ -27,7 +27,9 @@ def plan_undelete(store: Store, name: str, new_name: str | None = None, reason: 
     if archive is None:
         names = [each.job_name for each in archives]
         raise JobguardError(f"There is no archive of a deleted job '{name}'{suggestion(name, names) or '.'}")
-    name = new_name or archive.job_name
+    if new_name is not None and not 0 < len(new_name.strip()) <= 128:
+        raise JobguardError("A job's name has 1 to 128 characters.")
+    name = new_name.strip() if new_name else archive.job_name
     if any(fold(each.job.name) == fold(name) for each in store.snapshots(every_job=True)[1]):
         raise JobguardError(f"A job named '{name}' exists. Give the restored one another name with --as.")
     _check_owner(store, archive)
@@ -56,6 +58,11 @@ def plan_undelete(store: Store, name: str, new_name: str | None = None, reason: 
             notes.append(f"The alert '{alert['name']}' is gone or starts another job now.")
     operations.append(admin.log_action(name, "undelete", reason))
     return Restoration(name, operations, notes)
+
+
+def undoing(name: str) -> list[Operation]:
+    message = f"The job '{name}' was not restored by `undelete`, or has been enabled since, so it is not deleted."
+    return [refuse_if(admin.is_not_just_restored(name), message), agent.delete_job(name)]
 
 
 def _own_steps(job: str, rows: list[dict[str, Any]], start_step: int, recorded_start: int) -> Iterator[Operation]:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from jobguard.model.errors import JobguardError
 from jobguard.model.header import CHECK
 from jobguard.model.job import Step
 from jobguard.model.state import PolicyCopy
@@ -14,6 +15,7 @@ from jobguard.store.operations import Call, Operation, Sql, refuse_if
 HAS_CMDEXEC = Sql("(SELECT has_cmdexec FROM jobguard.platform) = 1")
 SA = Sql("(SELECT sa FROM jobguard.platform)")
 """The name of the built-in sysadmin, which can be changed."""
+_LONGEST_RETENTION_DAYS = 36_600
 _ONLY_HERE = {
     # The table's lock waits for a request that is being submitted or claimed, which a row's would pass over.
     "open requests": "jobguard.requests WITH (TABLOCK) WHERE finished_at IS NULL",
@@ -90,6 +92,8 @@ def configure(
     retention_days: int | None = None,
 ) -> Iterator[Operation]:
     """A setting that is None keeps the value that it has."""
+    if retention_days is not None and retention_days > _LONGEST_RETENTION_DAYS:
+        raise JobguardError(f"History can be kept for at most {_LONGEST_RETENTION_DAYS:,} days.")
     if operator is not None:
         known = "(SELECT MIN(name) FROM sysoperators WHERE LOWER(name) = LOWER(?))"
         message = f"There is no operator '{operator}'. Create it in SQL Server Agent first."
@@ -124,6 +128,18 @@ def has_header_with_another(python: str) -> Sql:
 
 def has_attached_jobs() -> Sql:
     return Sql("EXISTS (SELECT 1 FROM jobguard.jobs AS g JOIN sysjobs AS j ON j.job_id = g.job_id)")
+
+
+def has_been_used() -> Sql:
+    return Sql("(EXISTS (SELECT 1 FROM jobguard.jobs) OR EXISTS (SELECT 1 FROM jobguard.runs))")
+
+
+def is_not_just_restored(job: str) -> Sql:
+    return Sql(
+        "NOT EXISTS (SELECT 1 FROM sysjobs AS j JOIN jobguard.actions AS a ON a.job_id = j.job_id\n"
+        "    WHERE j.name = ? AND j.enabled = 0 AND a.action = 'undelete')",
+        [job],
+    )
 
 
 def refuse_to_lose_data() -> Iterator[Operation]:

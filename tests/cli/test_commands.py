@@ -220,3 +220,11 @@ def test_the_demo_and_the_schema():
     schema = jobguard("schema").json
     assert schema["$defs"]["policy.delay"]["required"] == ["failures", "for"]
     assert "ssis" in schema["$defs"]["workload"]["properties"]["run"]["enum"]
+
+
+def test_a_retention_or_a_name_that_the_server_could_not_hold_is_refused(site, run):
+    box = site.sandbox(policy("auto_delete", jobs="Trace", after="1h"))
+    box.add_job("Trace")
+    box.sweep("2027-03-01 12:00")
+    assert "at most 36,600 days" in run("install", "--retention-days", 800000).err
+    assert all("1 to 128 characters" in run("undelete", "Trace", "--as", name).err for name in ("", "x" * 129))

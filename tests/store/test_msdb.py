@@ -16,7 +16,7 @@ from jobguard.store import admin
 from jobguard.store.backend import SCHEMA_VERSION
 from jobguard.store.queue import Queue
 from jobguard.store.store import Store
-from tests.support.site import on_demand, policy
+from tests.support.site import jobguard, on_demand, policy
 from tests.support.tsql import STAND_IN, batches_of, connection_string
 
 SQL = Path(__file__).parents[2] / "sql"
@@ -33,6 +33,10 @@ def reinstalled(engine_site):
 
 def run_script(site, text):
     site.backend.batches(batches_of(text.partition("-- Rollback:")[0]))
+
+
+def rollback_of(script):
+    return re.sub(r"(?m)^-- ", "", script.partition("-- Rollback:\n")[2])
 
 
 def test_install_repeats_and_uninstall_leaves_only_the_jobs(engine_site, reinstalled):
@@ -79,8 +83,33 @@ def test_the_attach_script_and_its_rollback(engine_site):
     for _ in range(2):
         run_script(site, script)
     assert check(Guard(site.store), name).decision.verdict.action == "skip"
-    run_script(site, re.sub(r"(?m)^-- ", "", script.partition("-- Rollback:\n")[2]))
+    run_script(site, rollback_of(script))
     assert site.definition(name) == before
+
+
+def test_the_rollback_of_an_install_takes_nothing_that_is_in_use(engine_site, reinstalled):
+    site, rollback = engine_site, rollback_of(jobguard("install", "--script").out)
+    assert "DROP" not in rollback_of(site.run("install", "--script").out) and "SET NOEXEC ON" in rollback
+    site.sandbox().add_job("ETL")
+    with pytest.raises(JobguardError, match="has attached jobs or history"):
+        run_script(site, rollback)
+    site.store.control("detach", "ETL")
+    run_script(site, rollback)
+    assert site.backend.installed_version() is None
+
+
+def test_the_rollback_of_an_undelete_deletes_only_the_restored_job(engine_site):
+    site, box = engine_site, engine_site.sandbox(policy("auto_delete", jobs="Trace", after="1h"))
+    box.add_job("Trace")
+    box.sweep("2027-03-01 12:00")
+    script = site.run("undelete", "Trace", "--script").out
+    box.add_job("Trace", attach=False, enabled=0)
+    with pytest.raises(JobguardError, match="was not restored"):
+        run_script(site, rollback_of(script))
+    site.call("sp_delete_job", job_name="Trace")
+    run_script(site, script)
+    run_script(site, rollback_of(script))
+    assert not site.sql("SELECT name FROM sysjobs WHERE name = 'Trace'")
 
 
 def test_the_controls_and_views_from_ssms(engine_site):

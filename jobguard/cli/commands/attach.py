@@ -98,7 +98,10 @@ def _carried_out(store: Store, plan: Plan) -> Plan:
 def _print_script(plans: list[Plan]) -> None:
     detaching = [admin.detach(each.job, "rollback") for each in plans if each.action == "attach"]
     batches = [script.transaction(each.operations) for each in plans if each.operations]
-    print(script.as_script(batches, [script.statements(detaching)]), end="")
+    rollback = [script.statements(detaching)] if detaching else []
+    if any(each.action == "update" and each.operations for each in plans):
+        rollback.append("/* For a job that was attached already, run `jobguard attach` with its earlier options. */")
+    print(script.as_script(batches, rollback), end="")
     for each in plans:
         if each.notes and each.action != "refuse":
             warn(f"'{each.job}': {' '.join(each.notes)}")

@@ -20,7 +20,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--timezone", metavar="NAME", help="the server's time zone (default: detected)")
     parser.add_argument(
-        "--retention-days", type=options.positive, metavar="N", help="how long history is kept (at first 90)"
+        "--retention-days",
+        type=options.positive,
+        metavar="N",
+        help="how long history is kept (at first 90, at most 36,600)",
     )
     parser.add_argument("--no-sweep-job", action="store_true", help="do not create the sweep job")
     interpreter.add_arguments(parser)
@@ -58,7 +61,9 @@ def run(args: Namespace) -> int:
     )
     if store is None or args.script:
         batches = schema.stopping_at_errors(schema.installing(installation.operations()))
-        rollback = "\nGO\n".join(schema.uninstalling(install.releasing(discard=False)))
+        rollback = "\nGO\n".join(schema.stopping_at_errors(schema.uninstalling(install.undoing())))
+        if store and store.backend.installed_version():
+            rollback = "jobguard was installed already. Only a backup of msdb brings back what it was before."
         print(script.as_script(batches, [rollback]), end="")
         return 0
     install.install(store, installation)

@@ -4,8 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from jobguard.cli import connection, options
 from jobguard.cli.output import inert, print_json
-from jobguard.setup.undelete import plan_undelete
-from jobguard.store import agent
+from jobguard.setup.undelete import plan_undelete, undoing
 from jobguard.store.msdb import script
 from jobguard.store.store import Store
 
@@ -21,7 +20,7 @@ def run(args: Namespace) -> int:
     store = Store(connection.open_backend(args))
     name, operations, notes = plan_undelete(store, args.job, args.new_name, args.reason)
     if args.script:
-        rollback = script.statements([agent.delete_job(name)])
+        rollback = script.transaction(undoing(name))
         print(script.as_script([script.transaction(operations)], [rollback]), end="")
         return 0
     store.run(operations)
