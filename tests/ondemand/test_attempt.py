@@ -3,11 +3,11 @@
 from types import SimpleNamespace
 
 import pytest
-from jobguard.plugins.procedure import Procedure
 
 from jobguard.api import JobguardError, WorkFailedError, Workload
 from jobguard.embedded.sqlite.backend import Sqlite
 from jobguard.ondemand.attempt import Attempt
+from jobguard.plugins.procedure import Procedure
 from jobguard.store.queue import Lease, Result
 
 LEASE = Lease(41, 2, "load", '{"path": "orders.csv"}', False)

@@ -4,9 +4,9 @@ import shutil
 import sys
 
 import pytest
-from jobguard.plugins.powershell import PowerShell
 
 from jobguard.ondemand.attempt import Attempt
+from jobguard.plugins.powershell import PowerShell
 from jobguard.store.queue import Lease
 
 INSTALLED = [name for name in ("pwsh", "powershell") if shutil.which(name)]

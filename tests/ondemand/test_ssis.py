@@ -8,10 +8,10 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from jobguard.plugins import ssis
 
 from jobguard.api import JobguardError
 from jobguard.ondemand.attempt import Attempt
+from jobguard.plugins import ssis
 from jobguard.store.queue import Lease
 from tests.support.site import JOBGUARD, on_demand
 

@@ -1,9 +1,9 @@
 """When `auto_delete` stops a job, warns of it and deletes it."""
 
 import pytest
-from jobguard.plugins.auto_delete import AutoDelete
 
 from jobguard.api import Policy, QueueDepth
+from jobguard.plugins.auto_delete import AutoDelete
 from tests.plugins.facts import DAY, HOUR, JOB, NOW, SECOND, Asked, facts, installed, refusal
 
 AT_NOW, LONG_AGO = "2027-03-01 18:00", "2026-01-01 12:00"

@@ -3,9 +3,9 @@
 from datetime import datetime
 
 import pytest
-from jobguard.plugins.delay import Delay
 
 from jobguard.api import MoveSchedule, Policy, Schedule
+from jobguard.plugins.delay import Delay
 from tests.plugins.facts import DAY, HOUR, JOB, MINUTE, NOW, SECOND, Asked, facts, installed, refusal, streak
 
 HOURLY = JOB._replace(schedules=(Schedule(4, "hourly", freq_subday_type=8, freq_subday_interval=1),))

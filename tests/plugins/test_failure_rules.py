@@ -1,12 +1,12 @@
 """What `auto_disable`, `mute_alerts` and `failure_rate` make of a job's failures."""
 
 import pytest
-from jobguard.plugins.auto_disable import AutoDisable
-from jobguard.plugins.failure_rate import FailureRate
-from jobguard.plugins.mute_alerts import MuteAlerts
 
 from jobguard.api import Mute, Policy, Record
 from jobguard.model.job import ALWAYS, ON_FAILURE, ON_SUCCESS, Alert
+from jobguard.plugins.auto_disable import AutoDisable
+from jobguard.plugins.failure_rate import FailureRate
+from jobguard.plugins.mute_alerts import MuteAlerts
 from tests.plugins.facts import DAY, HOUR, JOB, MINUTE, NOW, SECOND, Asked, facts, installed, refusal, runs, streak
 
 ALERTING = JOB._replace(email=Alert(ON_FAILURE, 1))

@@ -3,11 +3,11 @@
 from types import SimpleNamespace
 
 import pytest
+
+from jobguard.api import Claim, Policy, QueueDepth, Workload
 from jobguard.plugins.on_demand import OnDemand
 from jobguard.plugins.primary_replica import PrimaryReplica
 from jobguard.plugins.steps import Steps
-
-from jobguard.api import Claim, Policy, QueueDepth, Workload
 from tests.plugins.facts import JOB, Asked, facts, installed, refusal
 
 

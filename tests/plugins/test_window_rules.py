@@ -3,10 +3,10 @@
 from zoneinfo import ZoneInfo
 
 import pytest
-from jobguard.plugins.window import Window
 from pydantic import ValidationError
 
 from jobguard.api import Policy
+from jobguard.plugins.window import Window
 from tests.plugins.facts import DAY, HOUR, NOW, Asked, facts, installed, refusal
 
 
