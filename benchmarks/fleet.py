@@ -4,7 +4,7 @@ from benchmarks import populate
 from benchmarks.harness import Server, elapsed
 from jobguard.reports.status import status_of
 from jobguard.runtime.guard import Guard
-from jobguard.runtime.sweep import sweep
+from jobguard.sweep.run import sweep
 
 
 def run(server: Server) -> None:

@@ -23,10 +23,10 @@ from jobguard.model.header import CHECK
 from jobguard.model.job import Job
 from jobguard.model.times import instant, parse_moment, parse_zone
 from jobguard.runtime.guard import Guard
-from jobguard.runtime.sweep import sweep
 from jobguard.setup.attach import Options
 from jobguard.store.backend import Backend
 from jobguard.store.store import Store
+from jobguard.sweep.run import sweep
 
 __all__ = ["Sandbox", "Started", "play"]
 
@@ -82,6 +82,8 @@ class Sandbox:
         self.guard = Guard(self.store, catalog=_catalog(plugins))
         self._real: datetime | None = datetime.now(UTC).replace(microsecond=0)
         self.agent = Agent(self.store, self._real, self.zone, self._set_clock, agent_cache)
+        self.sweep_every = timedelta(days=3650)
+        """How often a sweep is expected. Sweeps come only when a test asks, so by default none is ever missed."""
         self._work = timedelta(), True
         self.subsystems = Subsystems(self.agent, self.guard, lambda job, step, start, lease: self._work)
         self._tick(now)
@@ -132,10 +134,18 @@ class Sandbox:
         """The job as Agent has it now."""
         return self.store.snapshot(name).job
 
-    def start(self, name: str, work: Work = "succeeded", *, at: When | None = None, takes: str = "10s") -> Started:
+    def start(
+        self,
+        name: str,
+        work: Work = "succeeded",
+        *,
+        at: When | None = None,
+        takes: str = "10s",
+        at_step: int | None = None,
+    ) -> Started:
         """Start a job and run it to its end. `work` is how its work ends, if the header lets it begin."""
         before = len(self.notices())
-        run = self._run(name, work, self._tick(at), takes)
+        run = self._run(name, work, self._tick(at), takes, at_step)
         self._move_clock(max(self.agent.now, run.start + 5 * _SECOND))
         effects = []
         if run.decision:
@@ -160,7 +170,7 @@ class Sandbox:
         """Run a sweep, and return the kinds of the notices that it wrote."""
         self._tick(at)
         before = len(self.notices())
-        sweep(self.guard)
+        sweep(self.guard, self.sweep_every)
         return self.notices()[before:]
 
     def notices(self) -> list[str]:
@@ -168,11 +178,11 @@ class Sandbox:
         rows = self.store.backend.query("SELECT kind FROM jobguard.notices WHERE notifier IS NULL ORDER BY id")
         return [row["kind"] for row in rows]
 
-    def _run(self, name: str, work: Work, at: datetime, takes: str) -> AgentRun:
+    def _run(self, name: str, work: Work, at: datetime, takes: str, at_step: int | None = None) -> AgentRun:
         if work not in ("succeeded", "failed"):
             raise ValueError(f"work is 'succeeded' or 'failed', not {work!r}")
         self._work = parse_duration(takes), work == "succeeded"
-        return self.agent.run_now(self.job(name).job_id, at)
+        return self.agent.run_now(self.job(name).job_id, at, at_step)
 
     def _tick(self, at: When | None) -> datetime:
         real = datetime.now(UTC).replace(microsecond=0)

@@ -20,6 +20,9 @@ class Apprise(Notifier):
         sender = apprise.Apprise()
         if not self.urls or not all(sender.add(url) for url in self.urls):
             raise JobguardError("one of the urls is not a valid Apprise URL")
+        for service in sender:
+            if service.overflow_mode == apprise.OverflowMode.UPSTREAM:  # Some take less than `longest_body`.
+                service.overflow_mode = apprise.OverflowMode.SPLIT
         if not sender.notify(title=subject, body=body, body_format=apprise.NotifyFormat.TEXT):
             raise JobguardError("a service refused the notice or did not answer")
 

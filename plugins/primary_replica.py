@@ -20,7 +20,7 @@ class PrimaryReplica(Policy):
     def decide(self, facts: Facts) -> Iterator[Effect]:
         waiting = 0 if facts.gathered or facts.queue is None else facts.queue.open
         if not facts.gathered:
-            yield Skip(f"this replica is not the primary for {self.database}")
+            yield Skip(f"this replica is not the primary for {self.database}", firm=True)
         if waiting and not facts.memory:
             yield Notify(
                 "stranded",

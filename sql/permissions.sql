@@ -1,6 +1,8 @@
 -- Job owners and their proxies. Each procedure checks that its caller may act for the job.
 GRANT EXECUTE ON jobguard.snapshot TO jobguard_runner;
 GRANT EXECUTE ON jobguard.read_job_names TO jobguard_runner;
+GRANT EXECUTE ON jobguard.read_roster TO jobguard_runner;
+GRANT EXECUTE ON jobguard.adopt TO jobguard_runner;
 GRANT EXECUTE ON jobguard.commit_decision TO jobguard_runner;
 GRANT EXECUTE ON jobguard.verdict TO jobguard_runner;
 GRANT EXECUTE ON jobguard.call_agent TO jobguard_runner;
@@ -35,6 +37,7 @@ GRANT SELECT ON jobguard.request_log TO jobguard_submitter;
 GRANT SELECT ON jobguard.reader_right TO jobguard_reader;
 GRANT EXECUTE ON jobguard.snapshot TO jobguard_reader;
 GRANT EXECUTE ON jobguard.read_job_names TO jobguard_reader;
+GRANT EXECUTE ON jobguard.read_roster TO jobguard_reader;
 GRANT EXECUTE ON jobguard.replica_role TO jobguard_reader;
 GRANT EXECUTE ON jobguard.read_runs TO jobguard_reader;
 GRANT EXECUTE ON jobguard.read_timeline TO jobguard_reader;

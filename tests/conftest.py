@@ -8,6 +8,7 @@ import pytest
 from jobguard.cli.main import main
 from tests.support.site import EmbeddedSite, EngineSite, Ran
 from tests.support.tsql import CONNECTION, batches_of
+from tests.support.world import World
 
 ON_ENGINE = set()
 os.umask(0o022)  # `attach` refuses policies that a group can write.
@@ -99,3 +100,10 @@ def run(site, capsys, monkeypatch):
         return Ran(code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def world(site, run, monkeypatch):
+    """`install` only configures here, since a new schema would have the real clock."""
+    monkeypatch.setattr(site.backend, "install", site.backend.run)
+    return World(site, run)

@@ -23,7 +23,7 @@ def add_arguments(parser: ArgumentParser, *, several: bool) -> None:
     group.add_argument("--trust-server-certificate", action="store_true", help="do not verify a remote --server")
 
 
-def add_policies(parser: ArgumentParser, default: str = "where they were at attach") -> None:
+def add_policies(parser: ArgumentParser, default: str = "the job's own if it has one, else the server's") -> None:
     parser.add_argument("--policies", metavar="PATH", help=f"a policy file or folder (default: {default})")
 
 

@@ -5,8 +5,8 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 
 from jobguard.cli import connection
+from jobguard.model.launcher import Launcher
 from jobguard.setup import paths
-from jobguard.setup.launcher import Launcher
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -3,11 +3,14 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, tzinfo
+from typing import TypeVar
 
 from jobguard.model.times import show
 
+T = TypeVar("T")
+_JOBS_PER_LINE = 100
 _ATOMS = {str, int, bool, type(None)}
 
 
@@ -54,3 +57,17 @@ def warn(text: str) -> None:
 
 def inert_lines(text: str) -> str:
     return "\n".join(map(inert, text.splitlines()))
+
+
+def with_progress(items: Sequence[T], doing: str) -> Iterator[T]:
+    """A bar on a terminal. Elsewhere, as in a log, a line now and then."""
+    if len(items) > 1 and sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import track
+
+        yield from track(items, doing, console=Console(stderr=True), transient=True)
+        return
+    for done, item in enumerate(items):
+        if done and not done % _JOBS_PER_LINE:
+            print(f"{doing}: {done:,} of {len(items):,}", file=sys.stderr, flush=True)
+        yield item

@@ -12,6 +12,7 @@ from jobguard.engine.catalog import Catalog, PluginError
 from jobguard.engine.notifier import Notifier
 from jobguard.engine.opinions import Selected, Selection
 from jobguard.engine.policy import Policy
+from jobguard.model.changes import Notice
 from jobguard.model.errors import JobguardError
 from jobguard.model.job import Job
 from jobguard.model.patterns import JobsCalled
@@ -20,6 +21,7 @@ from jobguard.model.text import fold, suggestion
 
 _MOST_TOLD = 3
 """How many faults of one policy, and how many broken policies or sources, a job's notices spell out."""
+_NO_POLICIES = "the server has no policies. Give it its folder with `jobguard install --policies PATH`."
 
 
 class SourcedPolicy(NamedTuple):
@@ -95,7 +97,34 @@ class Library:
             and (Selector.read(each.copy.definition) or Selector()).selects(job, self._jobs_called)
         ]
         told = _first_few([without_urls(each) for each in problems], "more faults in the policies")
-        return Selection(tuple(sorted(policies, key=lambda each: each.name)), tuple(told))
+        in_force = {fold(each.name) for each in policies}
+        lost = [copy for copy in copies if fold(copy.name) not in in_force and copy.definition.get("mode") != "observe"]
+        return Selection(
+            policies=tuple(sorted(policies, key=lambda each: each.name)),
+            problems=tuple(told),
+            losses=tuple(filter(None, (self._loss(job, copy) for copy in lost))),
+            why_unknown=" ".join(told) if told else None if self.sources else _NO_POLICIES,
+        )
+
+    def _loss(self, job: Job, copy: PolicyCopy) -> Notice | None:
+        """None if somebody has edited the policy, which is taken to be meant."""
+        if job.is_jobguards:
+            return None
+        notify = copy.definition.get("notify")
+        notify = notify if isinstance(notify, str) else None
+        if not (Selector.read(copy.definition) or Selector()).selects(job, self._jobs_called):
+            text = (
+                f"The job is now '{job.name}', in the category '{job.category}', so the policy '{copy.name}' no "
+                "longer guards it. If it should, change that policy's jobs or categories."
+            )
+            return Notice("unguarded", text, notify)
+        if fold(copy.name) not in self.entries and not any(each.name == copy.source for each in self.sources):
+            text = (
+                f"The policy '{copy.name}' has gone with {copy.source}, and no longer guards this job or any other. "
+                "If that was not meant, put it back."
+            )
+            return Notice("unguarded", text, notify, shared=True)
+        return None
 
     def selecting(self, job: Job) -> set[str]:
         """The keys of the `entries` that select a job, or that do not say which jobs they select."""
@@ -122,6 +151,9 @@ class Library:
         for entry, *_ in self.entries.values():
             if (policy := self._build(entry).policy) and policy.mode != "off":
                 yield entry, policy
+
+    def has_notifier(self, name: str) -> bool:
+        return any(fold(each) == fold(name) for source in self.sources for each in source.notifiers)
 
     def notifier(self, name: str) -> Notifier:
         known = {each: source for source in self.sources for each in source.notifiers}

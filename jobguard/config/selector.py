@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from jobguard.model.errors import JobguardError
-from jobguard.model.job import SELF_TEST_JOB, SWEEP_JOB, Job
+from jobguard.model.job import Job
 from jobguard.model.patterns import LIKE_HINT, JobsCalled, Pattern, jobs_among, looks_like_sql
 from jobguard.model.snapshot import Snapshot
 from jobguard.model.text import fold, suggestion
@@ -36,7 +36,7 @@ class Selector(NamedTuple):
             return False
         if self.categories and not any(each.fits(job.category) for each in self.categories):
             return False
-        if _is_ours(job):
+        if job.is_jobguards:
             return self.names(job)
         return not any(each.selects(job.name, jobs_called) for each in self.exclude)
 
@@ -45,10 +45,11 @@ class Selector(NamedTuple):
         name = fold(job.name)
         return any(each.folded == name for each in self.jobs)
 
-
-def _is_ours(job: Job) -> bool:
-    name = job.name.lower()
-    return name == SWEEP_JOB or name.startswith(SELF_TEST_JOB)
+    @property
+    def exact_names(self) -> list[str]:
+        """The names of the only jobs that it can select. Empty if it takes a search to find them."""
+        has_wildcard = any("*" in each.text or "?" in each.text for each in self.jobs)
+        return [] if has_wildcard or self.exclude else [each.text for each in self.jobs]
 
 
 def chosen(snapshots: list[Snapshot], selector: Selector, noun: str = "job") -> list[Snapshot]:

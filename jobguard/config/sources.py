@@ -6,14 +6,17 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
+from jobguard.engine.isolation import within
 from jobguard.model.errors import JobguardError
 from jobguard.model.snapshot import PolicyRow, WindowRow
 from jobguard.model.text import fold, fold_name, suggestion
 
 LARGEST_SOURCE = 2_000_000
 MOST_POLICIES = 5000
+READ_SECONDS = 10.0
 TABLE = "jobguard.policies"
 _SECTIONS = ("policy", "notifier")
 _MOST_KEY_PARTS = 50
@@ -86,6 +89,14 @@ def from_path(path: str) -> list[Source]:
     if not os.path.isdir(path):
         return [_from_file(path)]
     return list(_from_folder(path, seen=set())) or [Source(path, problem=emptied(path))]
+
+
+def from_path_in_time(path: str) -> list[Source]:
+    """A share that has hung is a broken source like any other."""
+    try:
+        return within(READ_SECONDS, partial(from_path, path))
+    except JobguardError as error:
+        return [_unreachable(os.path.abspath(path), str(error))]
 
 
 def emptied(folder: str) -> str:

@@ -63,13 +63,32 @@ class Agent:
         self._free_from: dict[str, datetime] = {}
         self._running: set[str] = set()
         self._closes = now
+        self.is_stopped = False
         set_clock(now)
 
     def boot(self, job_ids: Iterable[str], execute: Callable[[AgentRun, Step], Process]) -> None:
         """Take charge of some jobs, and start those that are scheduled for when Agent starts."""
         self._execute = execute
+        self.take_charge(job_ids)
+        self.start_all(AGENT_START)
+
+    def take_charge(self, job_ids: Iterable[str]) -> None:
         self._versions |= dict.fromkeys(job_ids, -1)
         self.reload()
+
+    def stop(self) -> None:
+        """Nothing starts until `restart`. The runs in hand go on to their ends."""
+        self.is_stopped = True
+
+    def restart(self) -> None:
+        """Starts that fell due meanwhile are not made up."""
+        if not self.is_stopped:
+            return
+        self.is_stopped = False
+        self.tables.new_session(self.now, self._running)
+        self._due.clear()
+        for job_id in self.jobs:
+            self._plan(job_id)
         self.start_all(AGENT_START)
 
     def start_all(self, freq_type: int = IDLE) -> None:
@@ -104,14 +123,14 @@ class Agent:
             heapq.heappush(self._agenda, entry)
         self._move_to(end)
 
-    def run_now(self, job_id: str, start: datetime) -> AgentRun:
+    def run_now(self, job_id: str, start: datetime, step_id: int | None = None) -> AgentRun:
         """Set the clock, even back, and run one job from start to end while nothing else happens."""
         self.now = start
         self._set_clock(start)
         self.reload(job_id)
         if job_id not in self.jobs:
             raise JobguardError("The job has been deleted.")
-        for wait in self._begin(job_id):
+        for wait in self._begin(job_id, step_id):
             self._move_to(self.now + wait)
         return self.runs[-1]
 
@@ -127,6 +146,10 @@ class Agent:
         self.reload()
         for job_id in self.tables.start_requests():
             self._start(job_id)
+
+    def start_at_step(self, job_id: str, step_id: int) -> None:
+        """As `sp_start_job @step_name` does."""
+        self._start(job_id, step_id)
 
     def reload(self, only: str | None = None) -> None:
         """Read again the jobs that have changed, as Agent does when a procedure notifies it."""
@@ -152,26 +175,25 @@ class Agent:
         if self._due.get(job_id) == due:
             self._start(job_id)
 
-    def _start(self, job_id: str) -> None:
-        if job_id in self.jobs and job_id not in self._running and self.now < self._closes:
-            self._go_on(self._begin(job_id))
+    def _start(self, job_id: str, step_id: int | None = None) -> None:
+        if job_id in self.jobs and job_id not in self._running and self.now < self._closes and not self.is_stopped:
+            self._go_on(self._begin(job_id, step_id))
 
-    def _begin(self, job_id: str) -> Iterator[timedelta]:
+    def _begin(self, job_id: str, step_id: int | None = None) -> Iterator[timedelta]:
         self._running.add(job_id)
         self._due[job_id] = None
         if self.runs:
             self.runs[-1].decision = None
         self.runs.append(AgentRun(self.jobs[job_id], self.now))
-        return self._flow(self.runs[-1])
+        return self._flow(self.runs[-1], step_id or self.jobs[job_id].start_step)
 
     def _go_on(self, flow: Iterator[timedelta]) -> None:
         if (wait := next(flow, None)) is not None:
             self._push(self.now + wait, RUN_GOES_ON, partial(self._go_on, flow))
 
-    def _flow(self, run: AgentRun) -> Iterator[timedelta]:
+    def _flow(self, run: AgentRun, step_id: int | None) -> Iterator[timedelta]:
         job_id = run.job.job_id
         self.tables.started(job_id, self.now)
-        step_id: int | None = run.job.start_step
         for _ in range(_MOST_STEPS):
             step = next((each for each in self._seen_by(run).steps if each.step_id == step_id), None)
             if step is None:

@@ -6,6 +6,7 @@ from jobguard.config.selector import Selector
 from jobguard.engine.opinions import queue_policy
 from jobguard.model.errors import JobguardError
 from jobguard.model.job import ON_FAILURE, Job
+from jobguard.model.launcher import Launcher
 from jobguard.runtime.guard import Guard
 from jobguard.setup import attach
 from jobguard.store import admin, agent
@@ -22,7 +23,9 @@ def prepare(guard: Guard, timezone: str) -> None:
         raise JobguardError("\n".join(problems))
     names = dict.fromkeys([FALLBACK_OPERATOR, *(policy.notify for _, policy in library.policies())])
     operators = [agent.add_operator(name, _ADDRESS) for name in names if name]
-    guard.store.run([*operators, *admin.configure(timezone, FALLBACK_OPERATOR)])
+    guard.store.run(
+        [*operators, *admin.configure(timezone, FALLBACK_OPERATOR), admin.remember_first("launcher", Launcher().text())]
+    )
 
 
 def add_job(store: Store, name: str, category: str | None, operator: str | None, **settings: object) -> Job:

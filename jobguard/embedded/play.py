@@ -9,22 +9,24 @@ from typing import Any
 from jobguard.embedded import jobs
 from jobguard.embedded.agent import SWEEP, Agent
 from jobguard.embedded.scenario import Event, Scenario
+from jobguard.embedded.scenario_jobs import ScenarioJobs
 from jobguard.embedded.sqlite.backend import Sqlite
 from jobguard.embedded.subsystems import Subsystems
 from jobguard.engine.catalog import Catalog
 from jobguard.model.errors import JobguardError
 from jobguard.model.header import CHECK
+from jobguard.model.inspection import header_fault
 from jobguard.model.job import Job, Step
-from jobguard.model.text import fold
-from jobguard.model.times import seconds_of, wall
+from jobguard.model.times import seconds_of
+from jobguard.runtime.control import Subject, act
 from jobguard.runtime.guard import Guard
-from jobguard.runtime.sweep import sweep
-from jobguard.setup.attach import Options
+from jobguard.runtime.lookup import as_adopted
 from jobguard.store import agent as agent_calls
 from jobguard.store.backend import Backend
 from jobguard.store.queue import Lease, Queue
 from jobguard.store.results import utc
 from jobguard.store.store import Store
+from jobguard.sweep.run import sweep
 
 _FAILING = {"fails": True}
 
@@ -48,10 +50,12 @@ class Play:
         self.guard = Guard(self.store, catalog=catalog, inline=[scenario.policies])
         self.agent = Agent(self.store, scenario.start, scenario.zone, on[1], scenario.settings.agent_cache)
         self.subsystems = Subsystems(self.agent, self.guard, self._pretend)
-        self._schedule_ids: dict[str, int] = {}
-        self._ids: dict[str, str] = {}
-        self._create()
-        self.agent.boot(self._ids.values(), self.subsystems)
+        self._jobs = ScenarioJobs(scenario, self.guard, self.agent)
+        self._sweeps = True
+        self.agent.boot(self._jobs.create_the_first(), self.subsystems)
+        for name, table in scenario.jobs.items():
+            if table.created:
+                self.agent.at(scenario.instant(table.created), partial(self._jobs.deploy, name))
         for event in scenario.events:
             self.agent.at(scenario.instant(event.at), partial(self._happen, event))
         if every := scenario.settings.sweep_every:
@@ -89,7 +93,7 @@ class Play:
                 }
                 for row in notices
             ],
-            "jobs": {name: _job_report(left.get(job_id)) for name, job_id in self._ids.items()},
+            "jobs": {name: _job_report(left.get(job_id)) for name, job_id in self._jobs.ids.items()},
             "schedules": {name: self._schedule_report(name) for name in self.scenario.schedules},
             "requests": [
                 {"id": each.id, "method": each.method, "status": each.status, "attempts": each.attempts}
@@ -97,38 +101,19 @@ class Play:
             ],
         }
 
-    def _create(self) -> None:
-        jobs.prepare(self.guard, self.scenario.zone.key)
-        for name, table in self.scenario.jobs.items():
-            job = jobs.add_job(self.store, name, table.category, table.operator, enabled=int(table.enabled))
-            self._ids[name] = job.job_id
-            jobs.add_work(self.guard, job)
-            for schedule in dict.fromkeys(table.schedules):
-                self._add_schedule(name, schedule)
-        self.guard.forget()  # What a name selects depends on which jobs there are.
-        for on_error in {table.on_error for table in self.scenario.jobs.values()}:
-            names = [name for name, table in self.scenario.jobs.items() if table.on_error == on_error]
-            jobs.attach_jobs(self.guard, names, Options(on_error=on_error))
-
-    def _add_schedule(self, job: str, name: str) -> None:
-        if name in self._schedule_ids:
-            self.store.run([agent_calls.attach_schedule(job, self._schedule_ids[name])])
-            return
-        columns = self.scenario.schedules[name].columns(wall(self.scenario.start, self.scenario.zone).date())
-        try:
-            self._schedule_ids[name] = jobs.add_schedule(self.store, job, name, columns)
-        except JobguardError as error:
-            raise JobguardError(f"{self.scenario.name}: schedule '{name}': {error}") from None
-
     def _pretend(self, job: Job, step: Step, start: datetime, lease: Lease | None) -> tuple[timedelta, bool]:
-        table = self.scenario.jobs[job.name]
-        fails = any(self.scenario.instant(first) <= start < self.scenario.instant(last) for first, last in table.fails)
+        def is_in(first: datetime, last: datetime) -> bool:
+            return self.scenario.instant(first) <= start < self.scenario.instant(last)
+
+        table = self._jobs.table_of(job)
+        fails = any(is_in(*stretch) for stretch in table.fails)
+        duration = next((length for first, last, length in table.slow if is_in(first, last)), table.duration)
         if lease:
             fails |= json.loads(lease.parameters) == _FAILING
         elif any(event.fails for event in self.scenario.events):
             held = self.queue.requests(2**31 - 1, job_id=job.job_id, status="running")
             fails |= any(each.parameters for each in held)
-        return table.duration, not fails
+        return duration, not fails
 
     def _happen(self, event: Event) -> None:
         if event.do in ("break_guard", "fix_guard"):
@@ -136,25 +121,44 @@ class Play:
         elif event.do == "purge_history":
             self.agent.tables.purge_history()
         elif event.do == "sweep":
-            sweep(self.guard)
+            sweep(self.guard, self.scenario.settings.sweep_every)
+        elif event.do == "stop_sweep":
+            self._sweeps = False
+        elif event.do == "stop_agent":
+            self.agent.stop()
+        elif event.do == "start_agent":
+            self.agent.restart()
+        elif event.do == "recreate":
+            self._jobs.recreate(event.job or "", scripted=event.scripted)
         elif event.do == "idle":
             self.agent.start_all()
         elif event.do == "failover":
             self.backend.query("UPDATE databases SET is_primary = 1 - is_primary")
         elif event.do == "submit":
             self._submit(event)
-        elif job := next((each for each in self.agent.jobs.values() if fold(each.name) == fold(event.job or "")), None):
+        elif job := self._jobs.find(event.job or ""):
             self._happen_to(job, event)
 
     def _happen_to(self, job: Job, event: Event) -> None:
         if event.do in ("enable", "disable"):
             self.store.run([agent_calls.update_job(job.name, enabled=int(event.do == "enable"))])
+        elif event.do == "rename":
+            self._jobs.rename(job, event.to or "")
+        elif event.do == "delete":
+            self._jobs.delete(job)
+        elif event.do == "start" and event.past_header:
+            check = job.step(CHECK)
+            self.agent.start_at_step(job.job_id, (check and check.target(check.on_success)) or job.start_step)
         elif event.do == "start":
-            if not self.store.snapshot(job_id=job.job_id).job.running_since:
+            if not self.agent.is_stopped and not self.store.snapshot(job_id=job.job_id).job.running_since:
                 self.store.start_job(job.job_id)
         elif event.do in ("pause", "resume", "run_once"):
             until = self.scenario.instant(event.until) if event.until and event.do == "pause" else None
-            self.store.control(event.do, job.name, "asked for in the scenario", until)
+            (subject,) = as_adopted(self.store, [self.store.snapshot(job_id=job.job_id)])
+            result = act(self.store, Subject(subject, by_name=True), event.do, "asked for in the scenario", until)
+            # A pause is recorded for a job whose header the sweep has yet to put back.
+            if not result.done and not header_fault(subject):
+                raise JobguardError(f"{self.scenario.name}: {result.note}")
 
     def _submit(self, event: Event) -> None:
         method = event.method or ""
@@ -164,20 +168,22 @@ class Play:
 
     def _sweep_after(self, every: timedelta) -> None:
         def again() -> None:
-            if not self.subsystems.broken:
-                sweep(self.guard)
+            if self._sweeps and not self.subsystems.broken and not self.agent.is_stopped:
+                sweep(self.guard, every)
             self._sweep_after(every)
 
         self.agent.at(self.agent.now + every, again, SWEEP)
 
     def _schedule_report(self, name: str) -> dict[str, Any]:
         table = self.scenario.schedules[name]
-        rows = self.backend.query("SELECT * FROM sysschedules WHERE schedule_id = ?", self._schedule_ids.get(name, 0))
+        rows = self.backend.query(
+            "SELECT * FROM sysschedules WHERE schedule_id = ?", self._jobs.schedule_ids.get(name, 0)
+        )
         row = rows[0] if rows else table.columns(self.scenario.start.date())
         opens, closes = seconds_of(row["active_start_time"]), seconds_of(row["active_end_time"])
         closes += closes == 86399 and table.between[1] == 86400
         between = "-".join(f"{seconds // 3600:02}:{seconds // 60 % 60:02}" for seconds in (opens, closes))
-        exists = bool(rows) or name not in self._schedule_ids
+        exists = bool(rows) or name not in self._jobs.schedule_ids
         return {"exists": exists, "enabled": exists and bool(row["enabled"]), "between": between}
 
 

@@ -18,7 +18,7 @@ from jobguard.model.times import DAY, TIME, hhmmss_of, instant, parse_moment, pa
 
 M = TypeVar("M", bound=BaseModel)
 LONGEST = timedelta(days=3660)
-_NEEDS_JOB = ("enable", "disable", "start", "run_once", "pause", "resume")
+_NEEDS_JOB = ("enable", "disable", "start", "run_once", "pause", "resume", "recreate", "rename", "delete")
 
 
 def _time(text: str) -> int:
@@ -86,7 +86,9 @@ class JobTable(_Table):
     duration: Wait = timedelta(seconds=10)
     on_error: Literal["run", "fail"] | None = None
     fails: tuple[tuple[Moment, Moment], ...] = ()
+    slow: tuple[tuple[Moment, Moment, Wait], ...] = ()
     enabled: bool = True
+    created: Moment | None = None
 
 
 class Event(_Table):
@@ -94,6 +96,7 @@ class Event(_Table):
     do: Literal[
         "enable", "disable", "start", "run_once", "pause", "resume",
         "purge_history", "sweep", "break_guard", "fix_guard", "submit", "idle", "failover",
+        "recreate", "rename", "delete", "stop_agent", "start_agent", "stop_sweep",
     ]  # fmt: skip
     job: str | None = None
     until: Moment | None = None
@@ -102,10 +105,14 @@ class Event(_Table):
     fails: bool = False
     start_now: bool = False
     wake: bool = True
+    scripted: bool = False
+    to: Name | None = None
+    past_header: bool = False
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
         needs = {"job": self.do in _NEEDS_JOB, "until": self.do == "pause", "method": self.do == "submit"}
+        needs["to"] = self.do == "rename"
         for key, needed in needs.items():
             if needed and getattr(self, key) is None:
                 raise ValueError(f"do = '{self.do}' needs {key}")
@@ -118,6 +125,7 @@ class Settings(_Table):
     end: Moment
     agent_cache: Literal["live", "at_start"] = "live"
     sweep_every: Duration | None = None
+    auto_attach: bool = False
     description: str = ""
     databases: Many[Name] = ()
     schedule: dict[str, Any] = {}
@@ -164,8 +172,11 @@ class Scenario:
             for schedule in job.schedules:
                 if schedule not in self.schedules:
                     yield f"job '{name}': there is no schedule '{schedule}'{suggestion(schedule, self.schedules)}"
+            if job.created and self.instant(job.created) < self.start:
+                yield f"job '{name}': created = {job.created} is before start"
+        names = [*self.jobs, *(event.to for event in self.events if event.to)]
         for number, event in enumerate(self.events, 1):
-            if event.job and event.job.casefold() not in map(str.casefold, self.jobs):
-                yield f"event {number}: there is no job '{event.job}'{suggestion(event.job, self.jobs)}"
+            if event.job and event.job.casefold() not in map(str.casefold, names):
+                yield f"event {number}: there is no job '{event.job}'{suggestion(event.job, names)}"
             if self.instant(event.at) < self.start:
                 yield f"event {number}: at = {event.at} is before start"

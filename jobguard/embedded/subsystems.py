@@ -14,6 +14,7 @@ from jobguard.model.times import to_msdb, wall
 from jobguard.ondemand.drain import LEASE_SECONDS, Drain
 from jobguard.runtime.check import check
 from jobguard.runtime.guard import Guard
+from jobguard.setup.selftest import MISSING_PYTHON
 from jobguard.store.queue import Lease, Queue, Result
 
 _TEND_EVERY = timedelta(seconds=LEASE_SECONDS / 2)
@@ -34,11 +35,11 @@ class Subsystems:
     def __call__(self, run: AgentRun, step: Step) -> Process:
         try:
             login = self._login(run.job, step)
-            if step.name in (CHECK, DRAIN) and (self.broken or "-m jobguard" not in (step.command or "")):
+            if step.name in (CHECK, DRAIN) and step.subsystem != "TSQL" and (self.broken or not _starts_jobguard(step)):
                 return False, "The process could not be created: the system cannot find the file specified."
-            if step.name == DRAIN:
+            if step.name == DRAIN and _starts_jobguard(step):
                 return (yield from self._drain(run, step, login))
-            if step.name in (CHECK, VERDICT):
+            if (step.name == CHECK and _starts_jobguard(step)) or _gives_verdict(step):
                 with login():
                     return self._header(run, step)
         except JobguardError as error:
@@ -98,3 +99,12 @@ class Subsystems:
             raise JobguardError(f"Non-sysadmins may not run {step.subsystem} steps without a proxy.")
         proxy = backend.session.value("SELECT target FROM access WHERE kind = 'proxy' AND holder = ?", step.proxy)
         return lambda: backend.session.logged_in(proxy or job.owner or "")
+
+
+def _starts_jobguard(step: Step) -> bool:
+    command = step.command or ""
+    return step.subsystem != "TSQL" and "-m jobguard" in command and MISSING_PYTHON not in command
+
+
+def _gives_verdict(step: Step) -> bool:
+    return step.name == VERDICT and "jobguard.verdict" in (step.command or "")

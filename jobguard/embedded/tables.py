@@ -1,6 +1,7 @@
 """What the Agent service itself writes to msdb, in SQL that both backends run."""
 
 from collections import defaultdict, deque
+from collections.abc import Collection
 from datetime import datetime, tzinfo
 from itertools import count
 
@@ -26,6 +27,7 @@ class ServiceTables:
         self._query, self._zone = backend.query, zone
         self._on_sqlite = isinstance(backend, Sqlite)
         self._logged: dict[str, deque[int]] = defaultdict(deque)
+        self._in_session: set[str] = set()
         self._order, self._total = count(), 0
 
     def versions(self, job_id: str | None = None) -> dict[str, int]:
@@ -34,7 +36,10 @@ class ServiceTables:
         return {row["job_id"]: row["version"] for row in rows}
 
     def start_requests(self) -> list[str]:
-        sql = "SELECT job_id FROM sysjobactivity WHERE run_requested_date IS NOT NULL AND start_execution_date IS NULL"
+        sql = (
+            "SELECT job_id FROM sysjobactivity WHERE run_requested_date IS NOT NULL AND start_execution_date IS NULL "
+            "AND session_id = (SELECT MAX(session_id) FROM syssessions)"
+        )
         return [row["job_id"] for row in self._query(sql)]
 
     def command(self, job_id: str, step_id: int) -> str:
@@ -42,13 +47,21 @@ class ServiceTables:
         return rows[0]["command"] or ""
 
     def started(self, job_id: str, now: datetime) -> None:
-        if job_id not in self._logged:
+        if job_id not in self._in_session:
+            self._in_session.add(job_id)
             self._query("DELETE FROM sysjobactivity WHERE job_id = ?", job_id)
             self._query(
                 "INSERT INTO sysjobactivity (job_id, session_id) SELECT ?, MAX(session_id) FROM syssessions", job_id
             )
         sql = "UPDATE sysjobactivity SET start_execution_date = ?, stop_execution_date = NULL WHERE job_id = ?"
         self._query(sql, self._text(now), job_id)
+
+    def new_session(self, now: datetime, still_running: Collection[str]) -> None:
+        self._query("INSERT INTO syssessions (agent_start_date) VALUES (?)", self._text(now))
+        self._in_session = set(still_running)
+        for job_id in still_running:
+            newest = "(SELECT MAX(session_id) FROM syssessions)"
+            self._query(f"UPDATE sysjobactivity SET session_id = {newest} WHERE job_id = ?", job_id)
 
     def log(
         self,

@@ -1,44 +1,52 @@
 """What is wrong with a job's guard or its policies, and which of that is news."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 from jobguard.engine import queueing
+from jobguard.engine.facts import moment
 from jobguard.engine.opinions import Answer
 from jobguard.engine.situation import Situation
-from jobguard.model import header
-from jobguard.model.changes import Notice
+from jobguard.model.changes import Action, Notice
 from jobguard.model.run import Run
+from jobguard.model.snapshot import Server
 from jobguard.model.state import State
-from jobguard.model.times import show
+from jobguard.model.times import is_a_day_from, show
 
 
 class Faults(NamedTuple):
     found: tuple[str, ...]
-    new: tuple[Notice, ...]
+    due: tuple[Notice, ...]
     mended: tuple[str, ...]
 
 
 def rewiring(situation: Situation) -> str | None:
-    job, enrolment = situation.snapshot.job, situation.enrolment
-    how = header.rewired(job, enrolment.start_step) if enrolment.header and job.steps else None
-    return how and f"The steps were rewired: {how}. Run `jobguard attach` on the job again."
+    fault = situation.header_fault
+    return fault and f"The steps were rewired: {fault.text}. {fault.cure(situation.job.name)}"
+
+
+def rewired(situation: Situation, notify: str | None, *, starting: bool) -> list[Notice]:
+    """A sweep says nothing of a header that it will put back."""
+    fault = situation.header_fault
+    if fault is None or (fault.kind == "broken" and not starting):
+        return []
+    return [Notice("rewired", rewiring(situation) or "", notify)]
 
 
 def lasting_faults(
-    situation: Situation, problems: Sequence[str], answers: Sequence[Answer], notify: str | None
+    situation: Situation, problems: Sequence[str], answers: Sequence[Answer], notify: str | None, *, starting: bool
 ) -> list[Notice]:
     """`problems` are those of the policies' sources."""
     failures = [f"Policy '{opinion.policy}': {opinion.fault}" for _, opinion in answers if opinion.fault]
     faults = [Notice("policy_error", text, notify, shared=True) for text in (*problems, *failures)]
-    if rewired := rewiring(situation):
-        faults.append(Notice("rewired", rewired, notify))
+    faults += rewired(situation, notify, starting=starting)
     if queueing.is_stranded(situation.queue, [each.selected for each in answers]):
         faults.append(Notice("stranded", queueing.STRANDED, notify))
     return faults
 
 
-def note_faults(state: State, faults: Sequence[Notice], *, starting: bool) -> Faults:
+def note_faults(state: State, faults: Sequence[Notice], now: datetime, *, starting: bool) -> Faults:
     """Record in the state what a check or a sweep has found."""
     known = dict.fromkeys([*state.check_faults, *state.sweep_faults])
     found = [each.text for each in faults]
@@ -50,11 +58,37 @@ def note_faults(state: State, faults: Sequence[Notice], *, starting: bool) -> Fa
         state.check_faults = [each for each in state.check_faults if each in found or each not in state.sweep_faults]
         state.sweep_faults = found
     lasting = {*state.check_faults, *state.sweep_faults}
-    return Faults(
-        found=tuple(found),
-        new=tuple(each for each in faults if each.text not in known),
-        mended=tuple(each for each in known if each not in lasting),
-    )
+    due = tuple(_due(state, faults, known, now))
+    state.told = {text: when for text, when in state.told.items() if text in lasting}
+    return Faults(tuple(found), due, mended=tuple(each for each in known if each not in lasting))
+
+
+def note_some_faults(state: State, faults: Sequence[Notice], now: datetime) -> tuple[Notice, ...]:
+    """For a sweep that has looked for only some faults, and so cannot say that any has ended."""
+    known = [*state.check_faults, *state.sweep_faults]
+    state.sweep_faults += [each.text for each in faults if each.text not in state.sweep_faults]
+    return tuple(_due(state, faults, known, now))
+
+
+def _due(state: State, faults: Sequence[Notice], known: Collection[str], now: datetime) -> Iterator[Notice]:
+    """A lasting fault is told as it starts, and again each day."""
+    for fault in faults:
+        last_told = moment(state.told.setdefault(fault.text, now.timestamp()))
+        if fault.text not in known or is_a_day_from(last_told, now):
+            state.told[fault.text] = now.timestamp()
+            yield fault._replace(again=fault.text in known)
+
+
+def stale_sweep(server: Server) -> Iterator[Action]:
+    """The store lets only one of the checks that notice it tell."""
+    if server.swept and server.sweep_is_stale and is_a_day_from(server.stale_told, server.now):
+        text = (
+            f"No sweep has finished since {show(server.swept, server.zone)}. Until one does, a job can lose its guard "
+            "unnoticed, and requests can wait. Check the job 'jobguard sweep', or whatever else runs `jobguard sweep`."
+        )
+        yield Action(
+            "sweep_stale", "told that the sweep has stopped", notice=Notice("sweep_stale", text, server.operator)
+        )
 
 
 def missed_alert(run: Run, situation: Situation, notify: str | None) -> Notice:

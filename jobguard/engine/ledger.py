@@ -1,9 +1,11 @@
 """Brings a job's record up to date with the runs that ended since the last decision."""
 
 import heapq
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from jobguard.engine.facts import Record
 from jobguard.model.header import CHECK, VERDICT
 from jobguard.model.run import AGENT_CANCELLED, AGENT_FAILED, AGENT_SUCCEEDED, AgentOutcome, OpenRun, Result, Run
 from jobguard.model.settings import EMAIL, ENABLED, PAGE
@@ -13,6 +15,7 @@ from jobguard.model.times import from_msdb, past_instant, seconds_of, to_msdb, w
 
 # The start tokens and the history row are written by different parts of Agent.
 _SAME_START = timedelta(seconds=2)
+_WORK, _MOST_UNCHECKED = ("succeeded", "failed", "cancelled"), 100
 CLOCK_SLACK = timedelta(seconds=5)
 """A time that is further ahead than this was written while the clock was wrong."""
 
@@ -23,6 +26,8 @@ class CaughtUp(NamedTuple):
     missed: list[Run]
     """Failures that nobody was told of because jobguard had the alerts off by mistake."""
     history_seen: int
+    unchecked: Mapping[Run, Record] = {}
+    """The latest work that had no check, each with the job's record as it began."""
 
 
 def catch_up(snapshot: Snapshot, start: datetime | None = None) -> CaughtUp:
@@ -40,19 +45,21 @@ def catch_up(snapshot: Snapshot, start: datetime | None = None) -> CaughtUp:
     future = snapshot.server.now + CLOCK_SLACK
     if lost := [_lost(row) for row in waiting if latest and not latest <= row.started <= future]:
         finished = list(heapq.merge(lost, finished, key=lambda run: run.started))
-    missed = []
+    missed, unchecked, recent = [], {}, finished[-_MOST_UNCHECKED:]
     for run in finished:
         if enabled_again and run.started >= snapshot.job.modified and run.result != "skipped":
             enabled_again = False
             reset_streak(state)
         if _alert_was_lost(run, state):
             missed.append(run)
+        if run.run_id is None and run.result in _WORK and run.started >= recent[0].started:
+            unchecked[run] = Record.of(state)
         count_run(state, run)
     if enabled_again:
         reset_streak(state)
     _bring_back_from_the_future(state, snapshot.server.now, enrolment.resumed)
     seen = snapshot.history[-1].instance_id if snapshot.history else enrolment.history_seen
-    return CaughtUp(state, finished, missed, seen)
+    return CaughtUp(state, finished, missed, seen, unchecked)
 
 
 def count_run(state: State, run: Run) -> None:

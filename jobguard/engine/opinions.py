@@ -9,6 +9,7 @@ from jobguard.engine.facts import Facts
 from jobguard.engine.isolation import isolated
 from jobguard.engine.policy import Policy
 from jobguard.engine.workload import QueuePolicy
+from jobguard.model.changes import Notice
 from jobguard.model.decision import Opinion
 from jobguard.model.effects.base import Asker, Effect
 from jobguard.model.effects.remember import remembered
@@ -60,6 +61,10 @@ class Selection(NamedTuple):
 
     policies: tuple[Selected, ...] = ()
     problems: tuple[str, ...] = ()
+    losses: tuple[Notice, ...] = ()
+    """The enforced policies that the job has lost since its last decision, through nobody's edit of them."""
+    why_unknown: str | None = None
+    """Why the job's policies could not be found out, if it had no last good copy to go by."""
 
 
 def queue_policy(selection: Selection) -> QueuePolicy | None:

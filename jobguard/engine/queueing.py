@@ -89,13 +89,12 @@ def changes(job: Job, queue: QueueDepth | None, policies: Sequence[Selected]) ->
     schedule = job.schedule(queue.schedule_id)
     if schedule and not schedule.enabled and (queue.open or polls(policies)):
         yield Action("wake", "woke")
-    yield from _route_changes(job, policies)
 
 
-def _route_changes(job: Job, policies: Sequence[Selected]) -> Iterator[Change]:
+def route_changes(job: Job, queue: QueueDepth | None, policies: Sequence[Selected]) -> Iterator[Change]:
     """While the job polls, its own steps follow the drain step even if that fails, as it does with Python gone."""
     drain = job.step(DRAIN)
-    if drain is None or drain.target(drain.on_success) is None:
+    if queue is None or drain is None or drain.target(drain.on_success) is None:
         return
     if polls(policies) and drain.on_fail.action == QUIT_FAILURE:
         yield Reroute(DRAIN, drain.on_fail, drain.on_success)

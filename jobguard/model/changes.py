@@ -14,6 +14,8 @@ class Notice(NamedTuple):
     """An operator; None leaves the choice to the store."""
     shared: bool = False
     """True if other jobs may say the same, and telling each recipient once is enough."""
+    again: bool = False
+    """True for the daily repeat of a lasting fault."""
 
 
 class ClaimTerms(NamedTuple):

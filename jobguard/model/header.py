@@ -1,7 +1,6 @@
 """The steps that jobguard puts in front of a job, and how they must be wired."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 from jobguard.model.job import GO_TO, QUIT_FAILURE, QUIT_SUCCESS, Job, Route, Step
 
@@ -41,11 +40,20 @@ def own_start(steps: Sequence[Step], start_step: int, recorded: int | None) -> i
     """
     ours = {step.step_id: step for step in steps if step.name in OURS}
     if start_step in ours and recorded:
-        return max(1, min(recorded, len(steps) - len(ours)))
+        # Steps that have been put in front of the header, or into it, do not count.
+        intruders = max(ours) - len(ours)
+        return max(1, min(recorded + intruders, len(steps) - len(ours)))
     for _ in ours:
         if step := ours.get(start_step):
             start_step = step.target(step.on_success) or 1
     return max(1, start_step - sum(each < start_step for each in ours))
+
+
+def start_behind_header(steps: Sequence[Step]) -> int | None:
+    """The step that a header leads to, numbered without jobguard's steps."""
+    ours = [step for step in steps if step.name in OURS]
+    target = max((step.target(step.on_success) or 0 for step in ours if step.name != VERDICT), default=0)
+    return target - len(ours) if target > len(ours) else None
 
 
 def error_route(on_error: str, check: Step) -> Route:
@@ -67,29 +75,3 @@ def leads_to_work(job: Job) -> bool:
     check = job.step(CHECK)
     work = {step.step_id for step in job.steps if step.name not in (CHECK, VERDICT)}
     return check is None or check.target(check.on_success) in work
-
-
-def rewired(job: Job, recorded_start: int) -> str | None:
-    """What differs from the wiring that `attach` left, if anything."""
-    return _rewired(job.steps, job.start_step, recorded_start)
-
-
-@lru_cache(maxsize=64)
-def _rewired(steps: tuple[Step, ...], start_step: int, recorded_start: int) -> str | None:
-    check, verdict, drain = map({step.name: step for step in steps}.get, OURS)
-    if check is None or verdict is None:
-        return f"the step '{VERDICT if check else CHECK}' is missing"
-    if start_step != check.step_id:
-        return f"the job starts at step {start_step}, past '{CHECK}'"
-    if check.target(check.on_fail) != verdict.step_id or verdict.on_success.action != QUIT_SUCCESS:
-        return f"a skip no longer ends at '{VERDICT}'"
-    own = [step.step_id for step in steps if step.name not in OURS]
-    start = own[min(recorded_start, len(own)) - 1] if own else None
-    first = drain.step_id if drain else start
-    if first is None or check.target(check.on_success) != first:
-        return f"'{CHECK}' no longer leads to the job's own start step"
-    if drain and drain.target(drain.on_success) != start:
-        return f"'{DRAIN}' no longer leads to the job's own start step"
-    if verdict.on_fail.action != QUIT_FAILURE and verdict.target(verdict.on_fail) != first:
-        return f"after an error, '{VERDICT}' neither fails the job nor starts its work"
-    return None

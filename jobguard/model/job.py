@@ -8,7 +8,7 @@ from jobguard.model.schedule import Schedule
 QUIT_SUCCESS, QUIT_FAILURE, NEXT_STEP, GO_TO = 1, 2, 3, 4
 NEVER, ON_SUCCESS, ON_FAILURE, ALWAYS = 0, 1, 2, 3
 SWEEP_JOB, SELF_TEST_JOB = "jobguard sweep", "jobguard self-test"
-SWEEP_STEP = "sweep"
+SWEEP_STEP, SWEEP_FAILED_STEP = "sweep", "tell of a failed sweep"
 
 
 class Route(NamedTuple):
@@ -30,6 +30,9 @@ class Step(NamedTuple):
     command: str | None = None
     """Read for jobguard's own steps alone."""
     proxy: str | None = None
+    database: str | None = None
+    """Read for the verdict step alone."""
+    success_code: int = 0
 
     def target(self, route: Route) -> int | None:
         """The step that a route leads to; None if it quits."""
@@ -65,6 +68,17 @@ class Job(NamedTuple):
     running_since: datetime | None = None
     maintenance_plan: bool = False
     multi_server: bool = False
+    version: int = 0
+    """Agent raises it at every change to the job."""
+    has_server: bool = True
+    """False until `sp_add_jobserver`, with which a job's script ends."""
+    has_alert_note: bool = False
+    """Whether the job carries a note of its muted alerts."""
+
+    @property
+    def is_jobguards(self) -> bool:
+        name = self.name.lower()
+        return name == SWEEP_JOB or name.startswith(SELF_TEST_JOB)
 
     @property
     def alerts_on_failure(self) -> bool:

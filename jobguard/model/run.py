@@ -40,3 +40,5 @@ class Run(NamedTuple):
     result: Result
     alerted: bool | None = None
     run_id: int | None = None
+    bypassed: str | None = None
+    """For work that went round the header: why it would have been skipped."""

@@ -1,12 +1,15 @@
 """Everything that one decision needs, read at once."""
 
-from datetime import datetime, tzinfo
-from typing import Any, NamedTuple
+from datetime import datetime, timedelta, tzinfo
+from typing import Any, Literal, NamedTuple
 
 from jobguard.model.job import Job
+from jobguard.model.launcher import Launcher
 from jobguard.model.run import AgentOutcome, OpenRun
 from jobguard.model.settings import Override, Setting
 from jobguard.model.state import PolicyCopy
+
+LEAST_SWEEP_ALLOWANCE = timedelta(minutes=15)
 
 
 class PolicyRow(NamedTuple):
@@ -42,6 +45,25 @@ class Server(NamedTuple):
     swept: datetime | None = None
     policy_rows: tuple[PolicyRow, ...] = ()
     window_rows: tuple[WindowRow, ...] = ()
+    policy_path: str | None = None
+    """The folder of every job that has none of its own."""
+    launcher: Launcher | None = None
+    """For the jobs that the sweep attaches."""
+    auto_attach: bool = False
+    retention: timedelta = timedelta(days=90)
+    agent_started: datetime | None = None
+    sweep_gap: timedelta | None = None
+    """The time between the last two sweeps."""
+    sweep_allowance: timedelta = LEAST_SWEEP_ALLOWANCE
+    stale_told: datetime | None = None
+
+    @property
+    def sweep_is_stale(self) -> bool:
+        """Time in which Agent was stopped does not count, and a sweep that is dated far ahead is as good as none."""
+        if self.swept is None:
+            return False
+        since_agent_started = self.now - self.agent_started if self.agent_started else timedelta.max
+        return min(abs(self.now - self.swept), abs(since_agent_started)) > self.sweep_allowance
 
 
 class QueueDepth(NamedTuple):
@@ -83,6 +105,21 @@ class Enrolment(NamedTuple):
     run_once: bool = False
     incident_since: datetime | None = None
     effect_error: str | None = None
+    launcher: Launcher | None = None
+    proxy: str | None = None
+    arrived: Literal["recreated", "new owner", "copy"] | None = None
+    """How the job came to be enrolled with no `attach`, until the sweep has been over it."""
+    paused_at: datetime | None = None
+    named_until: datetime | None = None
+    """The end of the pauses that gave the job's own name. `paused_until` is the end of them all."""
+    named_reason: str | None = None
+    newer_pause_until: datetime | None = None
+    """The end of the pauses that were made since the last `run-once`."""
+    run_once_until: datetime | None = None
+
+    def runs_once_at(self, start: datetime) -> bool:
+        """Whether `run-once` is still good for a start."""
+        return self.run_once and (self.run_once_until is None or start < self.run_once_until)
 
 
 class Snapshot(NamedTuple):

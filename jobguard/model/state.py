@@ -43,6 +43,17 @@ class State:
     """Faults that the latest check found, and that a notice has told of."""
     sweep_faults: list[str] = field(default_factory=list)
     """The same for the latest sweep, which may be able to read other files than a check can."""
+    told: dict[str, float] = field(default_factory=dict)
+    """When each of those faults was last told."""
+    header_fault: str | None = None
+    """What was wrong with the header at the latest decision."""
+    unguarded_since: float | None = None
+    """Since when the job has been waiting for the sweep to put its guard right."""
+    told_unguarded: bool | None = None
+    told_bypassed: float | None = None
+    """The start of the latest run that `bypassed` told of, while that run lasts or the header is at fault."""
+    welcomed: str | None = None
+    """The id of the recreated or copied job that `attached` has told of."""
     let_past: list[str] | None = None
     """The skips that `run-once` let the latest start past; None if it was an ordinary start."""
     observed: str | None = None

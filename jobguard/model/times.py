@@ -105,6 +105,11 @@ def past_instant(reading: datetime, zone: tzinfo, now: datetime) -> datetime:
     return later if first < later <= now else first
 
 
+def is_a_day_from(earlier: datetime | None, now: datetime) -> bool:
+    """Whether what was last told then is due to be told again. The clock may have been put back since."""
+    return earlier is None or abs(now - earlier) >= DAY
+
+
 def show(moment: datetime, zone: tzinfo) -> str:
     """An instant for a person to read."""
     text = wall(moment, zone).isoformat(" ", "seconds")

@@ -1,29 +1,26 @@
 """Why a job runs or does not, and when it will next do work. Nothing is changed."""
 
-from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import partial
 from typing import NamedTuple
 
 from jobguard.config.sources import is_row
 from jobguard.engine.decide import decide
+from jobguard.engine.faults import rewiring
 from jobguard.engine.isolation import isolated
 from jobguard.engine.opinions import Selected
 from jobguard.engine.situation import Situation
-from jobguard.engine.verdict import verdict_of
-from jobguard.engine.workload import QueuePolicy
-from jobguard.model.decision import Opinion
+from jobguard.model.decision import PAUSE, Opinion, Verdict
 from jobguard.model.errors import JobguardError
+from jobguard.model.inspection import command_for
 from jobguard.model.snapshot import Snapshot
 from jobguard.model.text import fold
-from jobguard.model.times import SECOND, instant
+from jobguard.model.times import instant, show
+from jobguard.reports.outlook import next_work
 from jobguard.reports.status import Status, status_of
 from jobguard.runtime.check import headline
 from jobguard.runtime.guard import Guard
-
-_HORIZON = timedelta(days=800)
-_MOST_STARTS = 20_000
 
 
 class PolicyView(NamedTuple):
@@ -37,11 +34,6 @@ class PolicyView(NamedTuple):
     evidence: str
 
 
-class NextWork(NamedTuple):
-    at: datetime | None
-    why_not: str | None = None
-
-
 class Explanation(NamedTuple):
     job: str
     attached: bool
@@ -53,6 +45,8 @@ class Explanation(NamedTuple):
     no_next_work: str | None
     warnings: list[str]
     status: Status
+    conclusion: str
+    """One sentence on what a start would come to."""
 
 
 def explain(guard: Guard, snapshot: Snapshot, at: datetime | None = None) -> Explanation:
@@ -64,43 +58,62 @@ def explain(guard: Guard, snapshot: Snapshot, at: datetime | None = None) -> Exp
     situation = Situation(snapshot)
     opinions = {each.policy: each for each in decision.opinions}
     views = [_view(selected, opinions[selected.name], situation, when) for selected in selection.policies]
-    status = status_of(snapshot)
-    warnings = list(decision.warnings)
-    if snapshot.enrolment is None:
-        warnings.append("The job is not attached, so no policy is in force. This is what would happen if it were.")
-    coming = next_work(situation, selection.policies, when)
-    verdict = decision.verdict
-    attached = snapshot.enrolment is not None
+    warnings = [each for each in decision.warnings if each != rewiring(situation)]
+    verdict, coming = decision.verdict, next_work(situation, selection.policies, when)
+    if cause := _why_not_judged(situation):
+        warnings.append(f"If a header judged it, the verdict would be: {headline(verdict, zone)}")
+        verdict, coming = Verdict("run", cause), next_work(Situation(snapshot._replace(enrolment=None)), [], when)
+    if situation.header_fault:
+        warnings.append(rewiring(situation) or "")
+    elif snapshot.enrolment is None:
+        warnings.append(
+            f"The job is not attached, so no policy is in force. Run {command_for('attach', snapshot.job.name)}."
+        )
     return Explanation(
-        snapshot.job.name, attached, when, verdict.action, headline(verdict, zone), views, *coming, warnings, status
+        job=snapshot.job.name,
+        attached=snapshot.enrolment is not None,
+        at=when,
+        verdict=verdict.action,
+        headline=headline(verdict, zone),
+        policies=views,
+        next_work=coming.at,
+        no_next_work=coming.why_not,
+        warnings=warnings,
+        status=status_of(snapshot),
+        conclusion=_conclusion(snapshot, verdict, when if at else None, is_judged=cause is None),
     )
 
 
-def next_work(situation: Situation, policies: Sequence[Selected], earliest: datetime) -> NextWork:
-    """The first scheduled start that would do work, if nothing else changes."""
-    job, queue, zone = situation.job, situation.queue, situation.snapshot.server.zone
-    if not job.enabled:
-        return NextWork(None, "the job is disabled")
-    if queue and any(each.enforced and isinstance(each.policy, QueuePolicy) for each in policies):
-        if not queue.open:
-            return NextWork(None, "it waits for a request")
-        policies = [each for each in policies if not isinstance(each.policy, QueuePolicy)]
-        job = job._replace(
-            schedules=tuple(s._replace(enabled=s.enabled or s.schedule_id == queue.schedule_id) for s in job.schedules)
+def _why_not_judged(situation: Situation) -> str | None:
+    enrolment, fault = situation.snapshot.enrolment, situation.header_fault
+    if enrolment is None:
+        return "it is not attached"
+    if not enrolment.header:
+        return "it has no header"
+    return fault.text if fault and not fault.still_skips else None
+
+
+def _conclusion(snapshot: Snapshot, verdict: Verdict, at: datetime | None, *, is_judged: bool) -> str:
+    job, zone = snapshot.job, snapshot.server.zone
+    start = f"A start at {show(at, zone)}" if at else "A start now"
+    state = "" if job.enabled else f"'{job.name}' is disabled, so no schedule starts it. "
+    if job.running_since:
+        state += f"'{job.name}' has been running since {show(job.running_since, zone)}. "
+        start = start if at else "A start after that, on what is known now,"
+    if not state:
+        start = start.replace("A start", f"A start of '{job.name}'", 1)
+    reason = " ".join(verdict.reason.split()).rstrip(".")
+    if not is_judged:
+        return f"{state}{start} would not be checked, because {reason}."
+    if snapshot.enrolment and snapshot.enrolment.incident_since:
+        since = show(snapshot.enrolment.incident_since, zone)
+        state = (
+            f"The guard of '{job.name}' has been broken since {since}, and what follows holds once it works. {state}"
         )
-    horizon, why_not = earliest + _HORIZON, "no enabled schedule will start it"
-    for _ in range(_MOST_STARTS):
-        start = job.next_start(earliest, zone)
-        if start is None or start > horizon:
-            break
-        verdict = verdict_of(situation.opinions_on_a_start(policies, start), situation.enrolment.run_once)
-        if verdict.action == "run":
-            return NextWork(start)
-        why_not = f"every start is held by '{verdict.policy}': {verdict.reason}"
-        if verdict.until is None:
-            break
-        earliest = max(verdict.until, start + SECOND)
-    return NextWork(None, why_not)
+    who = "a pause" if verdict.policy == PAUSE else f"the policy '{verdict.policy}'"
+    until = f" until {show(verdict.until, zone)}" if verdict.until else ""
+    outcome = {"run": "run", "skip": f"be skipped by {who}{until}", "error": "be a guard error"}[verdict.action]
+    return f"{state}{start} would {outcome}: {reason}."
 
 
 def _view(selected: Selected, opinion: Opinion, situation: Situation, when: datetime) -> PolicyView:

@@ -21,6 +21,10 @@ _FILTER = """document.querySelector('input').oninput = ({target}) => {
 
 def remarks(status: Status, zone: tzinfo) -> Iterator[str]:
     """Whatever is out of the ordinary about a job."""
+    if status.unguarded:
+        yield f"not guarded: {status.unguarded}"
+    if status.running_since:
+        yield f"running since {show(status.running_since, zone)}"
     if status.guard_broken_since:
         yield f"guard broken since {show(status.guard_broken_since, zone)}"
     if not status.enabled and not any(each.startswith("disabled") for each in status.overrides):
@@ -29,7 +33,7 @@ def remarks(status: Status, zone: tzinfo) -> Iterator[str]:
     if status.paused_until:
         yield f"paused until {show(status.paused_until, zone)} ({status.pause_reason})"
     if status.run_once:
-        yield "the next start will run"
+        yield "run-once is waiting for the next start"
     if status.effect_error:
         yield f"a change fails: {status.effect_error}"
     if status.observed:

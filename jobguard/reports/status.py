@@ -6,6 +6,7 @@ from typing import NamedTuple
 from jobguard.engine.facts import moment
 from jobguard.engine.ledger import catch_up
 from jobguard.model.header import on_error_of
+from jobguard.model.inspection import header_fault
 from jobguard.model.settings import ENABLED
 from jobguard.model.snapshot import Enrolment, Snapshot
 from jobguard.store.store import Store
@@ -27,6 +28,10 @@ class Status(NamedTuple):
     guard_broken_since: datetime | None
     effect_error: str | None
     observed: str | None
+    attached: bool = True
+    unguarded: str | None = None
+    """Why no header can be relied on to judge the job's starts."""
+    running_since: datetime | None = None
 
 
 class HistoryLine(NamedTuple):
@@ -58,11 +63,21 @@ def status_of(snapshot: Snapshot) -> Status:
         on_error=on_error_of(job),
         paused_until=enrolment.paused_until if paused else None,
         pause_reason=enrolment.pause_reason if paused else None,
-        run_once=enrolment.run_once,
+        run_once=enrolment.runs_once_at(snapshot.server.now),
         guard_broken_since=enrolment.incident_since,
         effect_error=enrolment.effect_error,
         observed=state.observed,
+        attached=snapshot.enrolment is not None,
+        unguarded=why_unguarded(snapshot),
+        running_since=job.running_since,
     )
+
+
+def why_unguarded(snapshot: Snapshot) -> str | None:
+    if snapshot.enrolment is None:
+        return "it is not attached"
+    fault = header_fault(snapshot)
+    return fault and fault.text
 
 
 def history(store: Store, snapshots: list[Snapshot], most: int) -> tuple[list[HistoryLine], list[HistoryLine]]:

@@ -31,6 +31,8 @@ def check(
     for tries_left in reversed(range(TRIES)):
         snapshot = guard.attached(name, job_id)
         server = snapshot.server
+        if start:
+            guard.distrust_step(snapshot)
         if snapshot.enrolment and not snapshot.enrolment.header:
             raise JobguardError(
                 f"The job '{snapshot.job.name}' has no header to check; `jobguard sweep` looks after it."

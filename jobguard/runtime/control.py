@@ -3,12 +3,15 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from jobguard.config.selector import Selector, chosen
+from jobguard.config.selector import Selector
 from jobguard.model.errors import JobguardError, UnreachableError
-from jobguard.model.header import OURS, on_error_of
+from jobguard.model.header import OURS
+from jobguard.model.inspection import command_for, header_fault, overwritten
 from jobguard.model.job import Alert
 from jobguard.model.settings import EMAIL, PAGE
-from jobguard.model.snapshot import Server, Snapshot
+from jobguard.model.snapshot import Enrolment, Server, Snapshot
+from jobguard.model.times import show
+from jobguard.runtime.lookup import find_jobs
 from jobguard.store.store import Action, Store
 
 
@@ -16,45 +19,80 @@ class ControlResult(NamedTuple):
     job: str
     done: bool
     note: str | None = None
+    paused_until: datetime | None = None
+    """The end of all the job's pauses, afterwards."""
+    lost_work: tuple[datetime, ...] = ()
+    """The first few scheduled starts that a pause keeps from working."""
+    next_work: datetime | None = None
 
 
-def subjects(store: Store, selector: Selector, action: Action) -> tuple[Server, list[Snapshot]]:
-    """The selected jobs that are attached. Naming one that is not is an error, except to detach it."""
-    server, snapshots = store.snapshots(every_job=True)
-    snapshots = chosen(snapshots, selector)
-    if action == "detach":
-        return server, [s for s in snapshots if s.enrolment or any(step.name in OURS for step in s.job.steps)]
-    for each in snapshots:
-        if each.enrolment is None and selector.names(each.job):
-            raise JobguardError(f"The job '{each.job.name}' is not attached. Run `jobguard attach` on it.")
-    if not (attached := [each for each in snapshots if each.enrolment]):
+class Subject(NamedTuple):
+    snapshot: Snapshot
+    by_name: bool
+
+
+def subjects(store: Store, selector: Selector, action: Action) -> tuple[Server, list[Subject]]:
+    """The selected jobs that are attached. A pause is about the others too, as is any action that names one."""
+    server, snapshots = find_jobs(store, selector)
+    found = [Subject(each, selector.names(each.job)) for each in snapshots]
+    found = [each for each in found if each.snapshot.enrolment or each.by_name or action == "pause"]
+    if not found and action != "detach":
         raise JobguardError("None of those jobs is attached. Run `jobguard attach` on them.")
-    return server, attached
+    return server, found
 
 
 def act(
-    store: Store, snapshot: Snapshot, action: Action, reason: str | None, until: datetime | None = None
+    store: Store, subject: Subject, action: Action, reason: str | None, until: datetime | None = None
 ) -> ControlResult:
-    name = snapshot.job.name
+    snapshot, name = subject.snapshot, subject.snapshot.job.name
+    if refusal := _refusal(snapshot, action):
+        return ControlResult(name, False, refusal)
     try:
-        store.control(action, name, reason, until)
+        store.control(action, name, reason, until, by_name=subject.by_name)
     except UnreachableError:
         raise
     except JobguardError as error:
-        return ControlResult(name, False, str(error))
-    is_broken = snapshot.enrolment and snapshot.enrolment.incident_since
-    if action == "pause" and is_broken and on_error_of(snapshot.job) == "run":
-        return ControlResult(
-            name, True, f"The guard of '{name}' is broken, so it runs in spite of the pause. Disable it to stop it."
-        )
+        return ControlResult(name, False, _why_not_held(snapshot, action) or str(error))
+    if why := _why_not_held(snapshot, action):
+        return ControlResult(name, False, why)
+    paused_until = _paused_until(subject, action, until)
+    return ControlResult(name, True, _note(store, snapshot, action, paused_until), paused_until)
+
+
+def _refusal(snapshot: Snapshot, action: Action) -> str | None:
+    name = snapshot.job.name
+    if action != "detach" and snapshot.enrolment is None:
+        left_running = ", so the pause does not hold it" * (action == "pause")
+        return f"The job '{name}' is not attached{left_running}. Run {command_for('attach', name)}."
+    fault = overwritten(snapshot.job.steps)
+    if action == "detach" and fault and fault.step in OURS:
+        return f"In the job '{name}', {fault.text}. {fault.cure(name, 'detach')}"
+    return None
+
+
+def _why_not_held(snapshot: Snapshot, action: Action) -> str | None:
+    fault, name = header_fault(snapshot), snapshot.job.name
+    if action == "pause" and fault and not fault.still_skips:
+        return f"The pause does not hold '{name}' while {fault.text}. {fault.cure(name)}"
+    return None
+
+
+def _paused_until(subject: Subject, action: Action, until: datetime | None) -> datetime | None:
+    before = subject.snapshot.enrolment or Enrolment()
+    ends = {"pause": [before.paused_until, until], "resume": [None if subject.by_name else before.named_until]}
+    return max((end for end in ends.get(action, ()) if end and end > subject.snapshot.server.now), default=None)
+
+
+def _note(store: Store, snapshot: Snapshot, action: Action, paused_until: datetime | None) -> str | None:
+    name = snapshot.job.name
+    if action == "resume" and paused_until:
+        until, resume = show(paused_until, snapshot.server.zone), command_for("resume", name)
+        return f"'{name}' was paused by its own name, and stays so until {until}. To end that, run {resume}."
     if action == "detach" and (operator := _lost_operator(store, snapshot)):
-        note = f"'{name}' was muted, and its operator '{operator}' no longer exists. Give the job another."
-        return ControlResult(name, True, note)
+        return f"'{name}' was muted, and its operator '{operator}' no longer exists. Give the job another."
     if action in ("resume", "run_once") and not snapshot.job.enabled:
-        return ControlResult(
-            name, True, f"'{name}' is disabled, so no schedule starts it. Enable it, or start it by hand."
-        )
-    return ControlResult(name, True)
+        return f"'{name}' is disabled, so no schedule starts it. Enable it, or start it by hand."
+    return None
 
 
 def _lost_operator(store: Store, before: Snapshot) -> str | None:

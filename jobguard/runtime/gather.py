@@ -25,11 +25,13 @@ class Gatherer:
         self._stuck: dict[str, JobguardError] = {}
 
     def gather(self, selection: Selection, snapshot: Snapshot) -> Selection:
-        return Selection(tuple([self._gather(each, snapshot) for each in selection.policies]), selection.problems)
+        if not any(map(_gathers, selection.policies)):
+            return selection
+        return selection._replace(policies=tuple(self._gather(each, snapshot) for each in selection.policies))
 
     def _gather(self, selected: Selected, snapshot: Snapshot) -> Selected:
         policy, job = selected.policy, snapshot.job
-        if policy is None or type(policy).gather is Policy.gather:
+        if policy is None or not _gathers(selected):
             return selected
         if selected.stale and snapshot.server.sysadmin and not job.owner_is_sysadmin:
             return selected._replace(
@@ -48,6 +50,10 @@ class Gatherer:
             return selected.failed(error)
         finally:
             outside.closed = True
+
+
+def _gathers(selected: Selected) -> bool:
+    return selected.policy is not None and type(selected.policy).gather is not Policy.gather
 
 
 class _Outside:

@@ -26,7 +26,7 @@ class Guard:
         catalog: Catalog | None = None,
         inline: Sequence[sources.Source] = (),
     ) -> None:
-        """Without a `path`, each job's policy files are looked for where they were at `attach`."""
+        """Without a `path`, a job's policy files are in its own folder if it has one, and else in the server's."""
         self.store, self.catalog, self.inline = store, catalog or Catalog(), inline
         self.path = path and os.path.abspath(path)
         self._libraries: dict[str | None, Library] = {}
@@ -38,12 +38,17 @@ class Guard:
         self._libraries.clear()
         self.jobs_called = cache(self.store.job_names)
 
+    def know_jobs(self, jobs_called: JobsCalled) -> None:
+        """For a caller that has read every job, and can spare the server those questions."""
+        self._libraries.clear()
+        self.jobs_called = jobs_called
+
     def library(self, server: Server, recorded_path: str | None = None) -> Library:
-        path, rows = self.path or recorded_path, (server.policy_rows, server.window_rows)
+        path, rows = self.path or recorded_path or server.policy_path, (server.policy_rows, server.window_rows)
         if rows != self._rows:
             self._libraries, self._rows = {}, rows
         if path not in self._libraries:
-            found = [*self.inline, *(sources.from_path(path) if path else ()), *sources.from_rows(*rows)]
+            found = [*self.inline, *(sources.from_path_in_time(path) if path else ()), *sources.from_rows(*rows)]
             self._libraries[path] = Library(found, self.catalog, path, self.jobs_called)
         return self._libraries[path]
 
@@ -60,10 +65,19 @@ class Guard:
         return (gatherer or Gatherer(self.store)).gather(self.select(snapshot), snapshot)
 
     def attached(self, name: str | None = None, job_id: str | None = None) -> Snapshot:
+        """A job that was made again, or that carries a copy of the header, is enrolled first."""
         snapshot = self.store.snapshot(name, job_id=job_id)
+        if snapshot.enrolment is None:
+            self.store.adopt(snapshot.job.job_id)
+            snapshot = self.store.snapshot(job_id=snapshot.job.job_id)
         if snapshot.enrolment is None:
             raise JobguardError(f"The job '{snapshot.job.name}' is not attached. Run `jobguard attach` on it.")
         return snapshot
+
+    def distrust_step(self, snapshot: Snapshot) -> None:
+        """For a check or a drain that a step started. The script of a job that is new here can name any folder."""
+        if snapshot.enrolment and snapshot.enrolment.arrived:
+            self.path = None
 
 
 def without_header(selection: Selection, job_name: str) -> Selection:
@@ -77,4 +91,5 @@ def without_header(selection: Selection, job_name: str) -> Selection:
         "Attach the job with one, or exclude it from the policy."
         for each in filter(refused, selection.policies)
     ]
-    return Selection(tuple(each for each in selection.policies if not refused(each)), (*selection.problems, *problems))
+    policies = tuple(each for each in selection.policies if not refused(each))
+    return selection._replace(policies=policies, problems=(*selection.problems, *problems))

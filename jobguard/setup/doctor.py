@@ -2,32 +2,33 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from datetime import timedelta
 from typing import Literal, NamedTuple
 
 from jobguard.config.library import Library
 from jobguard.config.selector import Selector
+from jobguard.engine.guarding import why_unjudged
 from jobguard.engine.ledger import catch_up
 from jobguard.engine.opinions import Selection, queue_policy
-from jobguard.engine.policy import Policy
 from jobguard.engine.queueing import misfit
 from jobguard.engine.situation import Situation
 from jobguard.model import header
 from jobguard.model.durations import format_duration
 from jobguard.model.errors import JobguardError
+from jobguard.model.inspection import command_for, header_fault
 from jobguard.model.job import ON_SUCCESS
+from jobguard.model.launcher import read_command
 from jobguard.model.patterns import Pattern
 from jobguard.model.snapshot import Enrolment, Snapshot
 from jobguard.model.text import count, fold, matches
 from jobguard.model.times import show
-from jobguard.reports.explain import next_work
+from jobguard.reports.outlook import keeps_hours, next_work
+from jobguard.runtime.coverage import missing_guard
 from jobguard.runtime.guard import Guard
-from jobguard.setup.launcher import python_of
+from jobguard.runtime.lookup import find_jobs
 from jobguard.setup.paths import unsafe_interpreter, unsafe_policies
 from jobguard.setup.rights import Rights, lack, needs_server_state, proxy_of
 from jobguard.store.backend import SCHEMA_VERSION
 
-_STALE_SWEEP = timedelta(minutes=15)
 _REATTACH = "Run `jobguard attach` on the job again."
 
 
@@ -65,20 +66,21 @@ Found = Iterator[tuple[Literal["warning", "problem"], str, str]]
 class _Doctor:
     def __init__(self, guard: Guard) -> None:
         self._guard = guard
-        self.server, self._snapshots = guard.store.snapshots(every_job=True)
+        self.server, self._snapshots = find_jobs(guard.store, None)
         self.attached: list[tuple[Snapshot, Enrolment, Selection]] = [
             (each, each.enrolment, guard.select(each)) for each in self._snapshots if each.enrolment
         ]
         self._names = {fold(each.job.name) for each in self._snapshots}
         self._categories = {fold(each.job.category) for each in self._snapshots}
         libraries = [guard.library_of(snapshot) for snapshot, _, _ in self.attached]
-        self._libraries: list[Library] = list(dict.fromkeys(libraries or [guard.library(self.server)]))
+        self._libraries: list[Library] = list(dict.fromkeys([*libraries, guard.library(self.server)]))
 
     def topics(self) -> dict[str, Callable[[], Found]]:
         return {
             "time zone": self._time_zone,
             "plugins": self._plugins,
             "policies": self._policies,
+            "coverage": self._coverage,
             "folders": self._folders,
             "steps": self._steps,
             "grants": self._grants,
@@ -115,10 +117,6 @@ class _Doctor:
                 for key, pattern in self._idle_patterns(Selector.read(entry.raw) or Selector()):
                     text = f"In the policy '{entry.name}', {key} has '{pattern.text}', which matches nothing."
                     yield "warning", text, "Correct or remove it. The wildcards are * and ?."
-                if loose := [each.job.name for each in selected if each.enrolment is None]:
-                    number = count(len(loose), "unattached job")
-                    text = f"The policy '{entry.name}' selects {number}, such as '{loose[0]}'."
-                    yield "warning", text, "Run `jobguard attach`, or exclude them."
 
     def _idle_patterns(self, selector: Selector) -> Iterator[tuple[str, Pattern]]:
         for key, patterns in selector._asdict().items():
@@ -127,29 +125,42 @@ class _Doctor:
                 if pattern.folded not in names and not any(matches(pattern.folded, name) for name in names):
                     yield key, pattern
 
+    def _coverage(self) -> Found:
+        roster = self._guard.store.roster()
+        rows = roster.notes_on([each.job for each in self._snapshots])
+        for snapshot in self._snapshots:
+            if selection := missing_guard(self._guard, snapshot):
+                name, row = snapshot.job.name, rows.get(snapshot.job.job_id)
+                policies = ", ".join(f"'{each.name}'" for each in selection.policies if each.enforced)
+                how = "was detached" if row and row.by_choice else "is not attached"
+                cure = f"Run {command_for('attach', name)}, or exclude it from the policy."
+                yield "warning", f"'{name}' is selected by {policies}, but {how}, so nothing guards it.", cure
+        for snapshot, _, selection in self.attached:
+            if unjudged := why_unjudged(snapshot, selection):
+                yield "problem", f"'{snapshot.job.name}': {unjudged}", "The sweep then takes the job in."
+            for loss in selection.losses:
+                yield "warning", f"'{snapshot.job.name}': {loss.text}", "Nothing need be done if that was meant."
+        for gone in roster.gone:
+            if gone.open_requests and fold(gone.last_name) not in self._names:
+                text = f"'{gone.last_name}' has been deleted, and has {count(gone.open_requests, 'open request')}."
+                yield "problem", text, "Make the job again under that name, or attach another with its methods."
+
     def _folders(self) -> Found:
         checks = (snapshot.job.step(header.CHECK) for snapshot, _, _ in self.attached)
-        pythons = {python_of(step.command) for step in checks if step and step.command}
+        pythons = {command.launcher.python for step in checks if step and (command := read_command(step.command))}
         found = [each for python in sorted(filter(None, pythons)) for each in unsafe_interpreter(python)]
         found += [each for library in self._libraries if library.root for each in unsafe_policies(library.root)]
         for why, cure in found:
             yield "problem", why, cure
 
     def _steps(self) -> Found:
-        for snapshot in self._snapshots:
-            if snapshot.enrolment is None and snapshot.job.step(header.CHECK):
-                yield (
-                    "problem",
-                    f"'{snapshot.job.name}' has jobguard's steps but is not attached.",
-                    "Attach or detach it.",
-                )
         for snapshot, enrolment, selection in self.attached:
             job = snapshot.job
             for selected in selection.policies:
                 if fault := misfit(selected, snapshot):
                     yield "problem", f"The policy '{selected.name}' does not fit '{job.name}': {fault}.", _REATTACH
-            if enrolment.header and (rewired := header.rewired(job, enrolment.start_step)):
-                yield "problem", f"'{job.name}' was rewired: {rewired}.", _REATTACH
+            if broken := header_fault(snapshot):
+                yield "problem", f"'{job.name}' was rewired: {broken.text}.", broken.cure(job.name)
             if enrolment.header and snapshot.as_configured().delete_level & ON_SUCCESS:
                 yield (
                     "problem",
@@ -168,7 +179,7 @@ class _Doctor:
                 yield "problem", text, "Remove the cause, and the next check or sweep makes the change."
 
     def _grants(self) -> Found:
-        rights = Rights(self._guard.store.access(), (each.job for each in self._snapshots))
+        rights = Rights(self._guard.store.access())
         for snapshot, enrolment, selection in self.attached:
             job = snapshot.job
             try:
@@ -185,19 +196,21 @@ class _Doctor:
                 yield "problem", f"'{job.name}': {danger}", "Then run `jobguard attach --proxy` on the job."
             for grant in needed:
                 yield "problem", f"For '{job.name}', {lack(grant)}.", "Run `jobguard grants` for the job."
-            if queue and not set(queue.method) <= set(rights.of("method", job.job_id)):
+            is_in_transit = enrolment.arrived == "recreated"
+            if queue and not is_in_transit and not set(queue.method) <= set(rights.of("method", job.job_id)):
                 yield "problem", f"Not every method of '{job.name}' is registered.", _REATTACH
 
     def _schedules(self) -> Found:
-        for snapshot, _, selection in self.attached:
-            job, queue, now = snapshot.job, snapshot.queue, self.server.now
+        for snapshot, enrolment, selection in self.attached:
+            job, now = snapshot.job, self.server.now
+            queue = None if enrolment.arrived else snapshot.queue
             if queue and not any(each.schedule_id == queue.schedule_id and not each.shared for each in job.schedules):
                 yield (
                     "problem",
                     f"The on-demand schedule of '{job.name}' is gone or shared.",
                     f"Give it one of its own. {_REATTACH}",
                 )
-            windows = [each for each in selection.policies if _keeps_hours(each.policy)]
+            windows = [each for each in selection.policies if keeps_hours(each.policy)]
             if not windows:
                 continue
             situation = Situation(snapshot._replace(enrolment=Enrolment()), catch_up(snapshot))
@@ -237,12 +250,10 @@ class _Doctor:
             yield ("problem" if row.last_error else "warning", f"{text}: {row.last_error or 'waiting.'}", cure)
 
     def _sweep(self) -> Found:
-        cure = "Check the job 'jobguard sweep', or whatever else runs `jobguard sweep` every five minutes."
+        cure = "Check the job 'jobguard sweep', or whatever else runs `jobguard sweep` every minute."
+        if self._guard.store.agent_is_down():
+            yield "problem", "SQL Server Agent is not running.", "Start it. Until then no job runs, whatever it shows."
         if self.server.swept is None:
             yield "warning", "No sweep has run yet.", cure
-        elif (age := self.server.now - self.server.swept) > _STALE_SWEEP:
+        elif (age := abs(self.server.now - self.server.swept)) > self.server.sweep_allowance:
             yield "problem", f"The last sweep was {format_duration(age)} ago.", cure
-
-
-def _keeps_hours(policy: Policy | None) -> bool:
-    return policy is not None and type(policy).open_times is not Policy.open_times

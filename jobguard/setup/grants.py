@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from jobguard.config.selector import Selector, chosen
 from jobguard.model.errors import JobguardError
 from jobguard.runtime.guard import Guard
-from jobguard.setup.rights import Rights, needs_server_state, proxy_of
+from jobguard.setup.rights import Rights, needs_server_state
 from jobguard.store.backend import Access
 
 
@@ -21,7 +21,7 @@ def missing_grants(
     """With nothing named: for every job that has a header or that a policy selects."""
     _, snapshots = guard.store.snapshots(every_job=True)
     facts = guard.store.access()
-    rights = Rights(facts, (each.job for each in snapshots))
+    rights = Rights(facts)
     grants: list[Access] = []
 
     def add(more: list[Access]) -> None:
@@ -37,7 +37,11 @@ def missing_grants(
     for snapshot in snapshots:
         job, server_state = snapshot.job, needs_server_state(guard.select(snapshot))
         try:
-            add(rights.missing_for_job(job, proxy_of(job, proxy), server_state=server_state))
+            add(
+                rights.missing_for_job(
+                    job, proxy or (snapshot.enrolment.proxy if snapshot.enrolment else None), server_state=server_state
+                )
+            )
         except JobguardError as error:
             raise JobguardError(f"{job.name}: {error}") from None
     if submitter:

@@ -14,10 +14,9 @@ _MAIL, _RUNNER = "DatabaseMailUserRole", "jobguard_runner"
 class Rights:
     """Who may do what on a server. `add` counts a grant as made, so that later plans respect it."""
 
-    def __init__(self, facts: Iterable[Access], jobs: Iterable[Job]) -> None:
+    def __init__(self, facts: Iterable[Access]) -> None:
         self._targets: dict[tuple[str, str], dict[str, str]] = {}
         self._holders: dict[tuple[str, str], dict[str, str]] = {}
-        self._a_job_of = {job.owner.lower(): job.name for job in jobs if job.owner}
         self.add(facts)
 
     def add(self, facts: Iterable[Access]) -> None:
@@ -62,7 +61,7 @@ class Rights:
                 )
             if self.of("near_sysadmin", owner):
                 return f"The proxy would impersonate {owner}, who can become a sysadmin. Give the job another owner."
-            if other_job := self._a_job_of.get(account.lower()):
+            if other_job := next(iter(self.of("owner", account)), None):
                 return (
                     f"The proxy's account {account} owns the job '{other_job}', which {owner} could change through "
                     "it. Use a proxy whose account owns no job."
@@ -148,10 +147,10 @@ def _unknown(who: str) -> str:
     )
 
 
-def proxy_of(job: Job, named: str | None = None) -> str | None:
-    """The proxy that was named, else the one that the job's header has."""
+def proxy_of(job: Job) -> str | None:
+    """The proxy that the job's header runs under."""
     check = job.step(CHECK)
-    return named or (check.proxy if check else None)
+    return check.proxy if check else None
 
 
 def lack(grant: Access) -> str:

@@ -10,15 +10,17 @@ from jobguard.engine.ledger import catch_up
 from jobguard.model.errors import JobguardError
 from jobguard.model.header import CHECK
 from jobguard.model.job import GO_TO, ON_FAILURE, SELF_TEST_JOB, Route, Step
+from jobguard.model.launcher import Launcher
 from jobguard.model.run import Run
 from jobguard.runtime.guard import Guard
-from jobguard.runtime.sweep import sweep_one
+from jobguard.runtime.visits import Log, Visits
 from jobguard.setup import attach
 from jobguard.setup.doctor import Finding
 from jobguard.store import admin, agent
 from jobguard.store.operations import When
 
 FAILING_COMMAND = "RAISERROR(N'The jobguard self-test fails this step on purpose.', 16, 1);"
+MISSING_PYTHON = "jobguard-self-test-has-no-such-program.exe"
 _RUN_SECONDS = 90
 _WORK_STEP = "work"
 
@@ -72,7 +74,7 @@ class _Trial:
         self._policy("auto_disable", failures=1)
         self._change_step(_WORK_STEP, FAILING_COMMAND)
         self._run()
-        sweep_one(self._guard, self._store.snapshot(self._name))
+        Visits(self._guard, Log()).visit([self._store.snapshot(self._name)])
         disabled = not self._store.snapshot(self._name).job.enabled
         yield self._finding("sweep", disabled, "After a failure, a sweep disabled the job, which has no header.")
 
@@ -86,7 +88,7 @@ class _Trial:
         self._policy("window", deny="daily")
         yield self._finding("skip", self._run().result == "skipped", "In a blackout, the run was skipped.")
         check = self._store.snapshot(self._name).job.step(CHECK)
-        self._change_step(CHECK, "jobguard-self-test-has-no-such-program.exe")
+        self._change_step(CHECK, Launcher(MISSING_PYTHON).command("check"))
         broken = self._run().result == "guard_error"
         yield self._finding("broken guard", broken, "With no interpreter, the job failed and did not pass for a skip.")
         self._change_step(CHECK, check.command if check else None)

@@ -8,7 +8,7 @@ from jobguard.model import header
 from jobguard.model.errors import JobguardError
 from jobguard.model.job import Route, Step
 from jobguard.model.text import fold, suggestion
-from jobguard.store import admin, agent
+from jobguard.store import admin, agent, reconciling
 from jobguard.store.operations import Operation, refuse_if
 from jobguard.store.rows import Archive
 from jobguard.store.store import Store
@@ -56,6 +56,7 @@ def plan_undelete(store: Store, name: str, new_name: str | None = None, reason: 
             operations.append(agent.start_on_alert(name, alert["name"]))
         else:
             notes.append(f"The alert '{alert['name']}' is gone or starts another job now.")
+    operations.append(reconciling.note_unattached(name, by_choice=True))
     operations.append(admin.log_action(name, "undelete", reason))
     return Restoration(name, operations, notes)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from jobguard.model.header import CHECK, DRAIN, VERDICT
 from jobguard.model.job import GO_TO, NEXT_STEP, QUIT_FAILURE, QUIT_SUCCESS, Route, Step
-from jobguard.setup.launcher import VERDICT_COMMAND
+from jobguard.model.launcher import VERDICT_COMMAND
 from jobguard.store import agent
 from jobguard.store.operations import Operation
 

@@ -2,14 +2,16 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from jobguard.model.errors import JobguardError
-from jobguard.model.header import CHECK
+from jobguard.model.header import CHECK, OURS
 from jobguard.model.job import Step
+from jobguard.model.launcher import Launcher
 from jobguard.model.state import PolicyCopy
 from jobguard.store.agent import JOB_ID, routes_of
 from jobguard.store.encode import copies_text
+from jobguard.store.housekeeping import FOLLOW_METHODS, REMEMBER_JOBS
 from jobguard.store.operations import Call, Operation, Sql, refuse_if
 
 HAS_CMDEXEC = Sql("(SELECT has_cmdexec FROM jobguard.platform) = 1")
@@ -34,6 +36,8 @@ class Enrolling(NamedTuple):
     policy_path: str | None
     policies: Sequence[PolicyCopy]
     notify: str | None
+    launcher: Launcher | None
+    proxy: str | None
 
 
 def clear_header(job: str, own_steps: list[Step], start_step: int) -> Call:
@@ -48,12 +52,26 @@ def enrol(job: str, row: Enrolling) -> Iterator[Operation]:
         "WHERE name = ? AND job_id NOT IN (SELECT job_id FROM jobguard.jobs)",
         [job],
     )
-    columns = row._asdict() | {"policies": copies_text(row.policies)}
+    columns = row._asdict() | {"policies": copies_text(row.policies), "launcher": row.launcher and row.launcher.text()}
     assignments = "".join(f",\n    {name} = ?" for name in columns)
     yield Sql(
-        f"UPDATE jobguard.jobs SET version = version + 1{assignments}\nWHERE job_id = {JOB_ID}",
+        f"UPDATE jobguard.jobs SET version = version + 1, arrived = NULL{assignments}\nWHERE job_id = {JOB_ID}",
         [*columns.values(), job],
     )
+    yield Sql(f"{REMEMBER_JOBS} AND j.name = ?", [job])
+    yield Sql(f"DELETE FROM jobguard.unattached WHERE job_id = {JOB_ID}", [job])
+
+
+def set_launcher(job: str, launcher: Launcher) -> Sql:
+    return Sql(f"UPDATE jobguard.jobs SET launcher = ? WHERE job_id = {JOB_ID}", [launcher.text(), job])
+
+
+def write_alert_note(job: str) -> Call:
+    return Call("jobguard.write_alert_note", {"job_id": Sql(JOB_ID, [job])})
+
+
+def take_waiting_requests() -> Sql:
+    return Sql(FOLLOW_METHODS)
 
 
 def set_queue(job: str, schedule: str | None, methods: Sequence[str]) -> Iterator[Operation]:
@@ -107,6 +125,27 @@ def configure(
             yield Sql(f"UPDATE jobguard.settings SET {column} = ?", [value])
 
 
+def set_policy_path(path: str) -> Iterator[Operation]:
+    """The jobs that were attached with the server's old folder follow it to the new one."""
+    yield Sql(
+        "UPDATE jobguard.jobs SET policy_path = NULL WHERE policy_path = (SELECT policy_path FROM jobguard.settings)"
+    )
+    yield Sql("UPDATE jobguard.settings SET policy_path = ?", [path])
+
+
+def remember_first(column: Literal["policy_path", "launcher"], value: str) -> Sql:
+    """Gives the server a setting that it does not have yet."""
+    return Sql(f"UPDATE jobguard.settings SET {column} = ? WHERE {column} IS NULL", [value])
+
+
+def set_server_launcher(launcher: Launcher) -> Sql:
+    return Sql("UPDATE jobguard.settings SET launcher = ?", [launcher.text()])
+
+
+def set_auto_attach(on: bool) -> Sql:
+    return Sql("UPDATE jobguard.settings SET auto_attach = ?", [int(on)])
+
+
 def put_policy(name: str, kind: str | None, settings: Mapping[str, object]) -> Iterator[Operation]:
     """Writes a row of `jobguard.policies`, or with no kind deletes it."""
     yield Sql("DELETE FROM jobguard.policies WHERE name = ?", [name])
@@ -126,8 +165,12 @@ def has_header_with_another(python: str) -> Sql:
     )
 
 
-def has_attached_jobs() -> Sql:
-    return Sql("EXISTS (SELECT 1 FROM jobguard.jobs AS g JOIN sysjobs AS j ON j.job_id = g.job_id)")
+def has_jobs_to_detach() -> Sql:
+    return Sql(
+        "(EXISTS (SELECT 1 FROM jobguard.jobs AS g JOIN sysjobs AS j ON j.job_id = g.job_id)\n"
+        "    OR EXISTS (SELECT 1 FROM sysjobsteps WHERE step_name IN (?, ?, ?)))",
+        OURS,
+    )
 
 
 def has_been_used() -> Sql:

@@ -16,7 +16,7 @@ class Access(NamedTuple):
 
     kind: Literal[
         "login", "sysadmin", "near_sysadmin", "unknown", "user", "role", "impersonate", "server_state",
-        "proxy", "disabled_proxy", "cmdexec", "proxy_user", "proxy_role", "submitter", "method",
+        "proxy", "disabled_proxy", "cmdexec", "proxy_user", "proxy_role", "submitter", "method", "owner",
     ]  # fmt: skip
     """A `near_sysadmin` can make itself one. Of an `unknown` account the server cannot tell whether it is one."""
     holder: str
@@ -38,8 +38,8 @@ class Backend(ABC):
     def read(self, select: Sql) -> Results: ...
 
     @abstractmethod
-    def change(self, statement: Sql) -> int:
-        """Run a statement that is safe to repeat, and return how many rows it changed."""
+    def change(self, *statements: Sql) -> list[int]:
+        """Run statements that are safe to repeat, in one round trip. Returns how many rows each changed."""
 
     @abstractmethod
     def query(self, sql: str, *parameters: object, keep: int | None = None) -> list[dict[str, Any]]:

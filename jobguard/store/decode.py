@@ -7,16 +7,29 @@ from functools import lru_cache
 from typing import TypeVar
 
 from jobguard.model.errors import JobguardError
+from jobguard.model.inspection import ALERT_NOTE
 from jobguard.model.job import Alert, Job, Route, Step
+from jobguard.model.launcher import read_launcher
+from jobguard.model.roster import Gone, Inheritance, Roster, Unattached
 from jobguard.model.run import AGENT_CANCELLED, AGENT_FAILED, AGENT_SUCCEEDED, AgentOutcome, OpenRun
 from jobguard.model.schedule import Schedule
 from jobguard.model.settings import Override
-from jobguard.model.snapshot import Claimed, Enrolment, PolicyRow, QueueDepth, Server, Snapshot, WindowRow
+from jobguard.model.snapshot import (
+    LEAST_SWEEP_ALLOWANCE,
+    Claimed,
+    Enrolment,
+    PolicyRow,
+    QueueDepth,
+    Server,
+    Snapshot,
+    WindowRow,
+)
 from jobguard.model.state import PolicyCopy
 from jobguard.model.times import instant, parse_zone, past_instant
 from jobguard.store.backend import SCHEMA_VERSION
 from jobguard.store.overrides import setting_of, value_of
 from jobguard.store.results import Results
+from jobguard.store.rows import SuccessorRow
 from jobguard.store.snapshot_rows import (
     JobRow,
     OpenRunRow,
@@ -39,9 +52,10 @@ def snapshots(results: Results, *, any_version: bool = False) -> tuple[Server, l
             f"The server has schema version {head.installed_version}, and this jobguard needs {SCHEMA_VERSION}. "
             "Run `jobguard install` from the newer jobguard."
         )
+    zone = server_zone(head.timezone, head.utc, timedelta(minutes=head.offset_minutes))
     server = Server(
         now=head.utc,
-        zone=server_zone(head.timezone, head.utc, timedelta(minutes=head.offset_minutes)),
+        zone=zone,
         name=head.name or "",
         login=head.login_name,
         sysadmin=head.sysadmin,
@@ -51,9 +65,39 @@ def snapshots(results: Results, *, any_version: bool = False) -> tuple[Server, l
         swept=head.swept_at,
         policy_rows=tuple(results.rows(PolicyRow)),
         window_rows=tuple(results.rows(WindowRow)),
+        policy_path=head.policy_path,
+        launcher=read_launcher(head.launcher),
+        auto_attach=bool(head.auto_attach),
+        retention=timedelta(days=head.retention_days),
+        agent_started=past_instant(head.agent_started, zone, head.utc) if head.agent_started else None,
+        sweep_gap=None if head.sweep_gap is None else timedelta(seconds=head.sweep_gap),
+        sweep_allowance=max(LEAST_SWEEP_ALLOWANCE, timedelta(seconds=head.sweep_allowance or 0)),
+        stale_told=head.stale_told_at,
     )
     details = _Details(server, results)
     return server, [details.snapshot(row) for row in results.rows(JobRow)]
+
+
+def roster(results: Results) -> Roster:
+    def inheritance(row: SuccessorRow) -> Inheritance:
+        enrolment = Enrolment(
+            header=row.header,
+            start_step=row.start_step,
+            on_error=row.on_error,
+            policy_path=row.policy_path,
+            policies=_copies(row.policies),
+            paused_until=row.paused_until,
+            pause_reason=row.pause_reason,
+            launcher=read_launcher(row.launcher),
+            proxy=row.proxy,
+            arrived="recreated" if row.same_owner else "new owner",
+            named_until=row.named_until,
+            named_reason=row.named_reason,
+        )
+        return Inheritance(enrolment, has_overrides=row.overrides > 0)
+
+    successors = {row.job_id: inheritance(row) for row in results.rows(SuccessorRow)}
+    return Roster(successors, results.rows(Unattached), results.rows(Gone))
 
 
 def server_zone(name: str | None, now: datetime, offset: timedelta) -> tzinfo:
@@ -104,11 +148,12 @@ class _Details:
 
     def _job(self, row: JobRow) -> Job:
         zone, owner = self._server.zone, self._owners.get(row.owner_sid)
+        steps = tuple(map(step_of, self._steps[row.job_id]))
         return Job(
             job_id=row.job_id,
             name=row.name,
             created=instant(row.date_created, zone),
-            modified=instant(row.date_modified, zone),
+            modified=past_instant(row.date_modified, zone, self._server.now),
             category=row.category or "",
             enabled=row.enabled,
             owner=owner.name if owner else None,
@@ -118,11 +163,14 @@ class _Details:
             page=Alert(row.notify_level_page, row.notify_page_operator_id),
             delete_level=row.delete_level,
             start_step=row.start_step_id,
-            steps=tuple(map(step_of, self._steps[row.job_id])),
+            steps=steps,
             schedules=tuple(map(self._schedule, self._schedules[row.job_id])),
             running_since=past_instant(row.running_since, zone, self._server.now) if row.running_since else None,
             maintenance_plan=row.maintenance_plans,
             multi_server=row.multi_server,
+            version=row.version_number,
+            has_server=row.last_run_date is not None,
+            has_alert_note=bool(row.alert_note) or any(ALERT_NOTE in step.command for step in steps if step.command),
         )
 
     def _schedule(self, row: ScheduleRow) -> Schedule:
@@ -141,7 +189,8 @@ def _by_job(rows: list[D]) -> dict[str, list[D]]:
 def step_of(row: StepRow) -> Step:
     on_success = Route(row.on_success_action, row.on_success_step_id)
     on_fail = Route(row.on_fail_action, row.on_fail_step_id)
-    return Step(row.step_id, row.step_name, row.subsystem, on_success, on_fail, row.command, row.proxy)
+    settings = row.command, row.proxy, row.database_name, row.cmdexec_success_code or 0
+    return Step(row.step_id, row.step_name, row.subsystem, on_success, on_fail, *settings)
 
 
 def _enrolment(row: JobRow) -> Enrolment | None:
@@ -163,6 +212,14 @@ def _enrolment(row: JobRow) -> Enrolment | None:
         run_once=row.run_once,
         incident_since=row.incident_since,
         effect_error=row.effect_error,
+        launcher=read_launcher(row.launcher),
+        proxy=row.proxy,
+        arrived=row.arrived,
+        paused_at=row.paused_at,
+        named_until=row.named_until,
+        named_reason=row.named_reason,
+        newer_pause_until=row.newer_pause_until,
+        run_once_until=row.run_once_until,
     )
 
 

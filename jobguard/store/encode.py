@@ -13,7 +13,7 @@ from jobguard.model.times import to_msdb
 from jobguard.store.overrides import columns_of
 from jobguard.store.results import stamp
 
-_LONGEST_NOTICE = 4000
+LONGEST_NOTICE = 4000
 
 
 def commit_arguments(decision: Decision) -> dict[str, Any]:
@@ -30,9 +30,15 @@ def commit_arguments(decision: Decision) -> dict[str, Any]:
         "claims": [claim._asdict() for claim in decision.claims] or None,
         "notices": [_notice(each) | {"position": at} for at, each in enumerate(decision.notices)] or None,
         "changes": [_change(change) for change in decision.changes] or None,
-        "mended": [fitted(text, _LONGEST_NOTICE) for text in decision.mended] or None,
+        "mended": [fitted(text, LONGEST_NOTICE) for text in decision.mended] or None,
         "served_before": decision.served_before and stamp(decision.served_before),
     }
+
+
+def as_element(decision: Decision) -> dict[str, Any]:
+    """For the JSON array that `jobguard.commit_decisions` takes."""
+    given = {name: value for name, value in commit_arguments(decision).items() if value is not None}
+    return given | {name: json.loads(given[name]) for name in ("state", "policies") if name in given}
 
 
 def new_token() -> int:
@@ -76,15 +82,17 @@ def _run(run: Run) -> dict[str, Any]:
         "ended": stamp(run.ended),
         "result": run.result,
         "alerted": run.alerted,
+        "reason": run.bypassed and fitted(run.bypassed, 2000),
     }
 
 
 def _notice(notice: Notice) -> dict[str, Any]:
     return {
         "kind": notice.kind,
-        "body": fitted(notice.text, _LONGEST_NOTICE),
+        "body": fitted(notice.text, LONGEST_NOTICE),
         "recipient": notice.recipient,
         "shared": notice.shared,
+        "again": notice.again,
     }
 
 

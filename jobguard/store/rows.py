@@ -17,8 +17,30 @@ class Waiting(NamedTuple):
 
 
 class Committed(NamedTuple):
+    job_id: str
     conflict: bool
     errors: str | None = None
+    refused: bool = False
+    """True if the errors are those of the commit itself, and not of its changes."""
+
+
+class SuccessorRow(NamedTuple):
+    """A job's id, and what it stands to take over."""
+
+    job_id: str
+    same_owner: bool
+    header: bool
+    start_step: int
+    policy_path: str | None
+    launcher: str | None
+    paused_until: datetime | None
+    pause_reason: str | None
+    named_until: datetime | None
+    named_reason: str | None
+    on_error: str | None
+    proxy: str | None
+    policies: str
+    overrides: int
 
 
 class LedgerRun(NamedTuple):

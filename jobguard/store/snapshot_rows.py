@@ -1,7 +1,7 @@
 """The result sets of `jobguard.snapshot`, under its column names."""
 
 from datetime import datetime
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from jobguard.store.results import Reading
 
@@ -18,7 +18,16 @@ class ServerRow(NamedTuple):
     timezone: str | None
     operator: str | None
     swept_at: datetime | None
+    # `install` reads a server of version 1, which has none of the columns that have defaults.
     installed_version: int = 1
+    policy_path: str | None = None
+    launcher: str | None = None
+    auto_attach: bool | None = None
+    retention_days: int = 90
+    sweep_gap: int | None = None
+    sweep_allowance: int | None = None
+    stale_told_at: datetime | None = None
+    agent_started: Reading | None = None
 
 
 class JobRow(NamedTuple):
@@ -60,6 +69,17 @@ class JobRow(NamedTuple):
     run_once: bool
     incident_since: datetime | None
     effect_error: str | None
+    launcher: str | None = None
+    proxy: str | None = None
+    arrived: Literal["recreated", "new owner", "copy"] | None = None
+    paused_at: datetime | None = None
+    named_until: datetime | None = None
+    named_reason: str | None = None
+    newer_pause_until: datetime | None = None
+    run_once_until: datetime | None = None
+    # Agent's again.
+    version_number: int = 0
+    alert_note: int | None = None
 
 
 class OwnerRow(NamedTuple):
@@ -79,6 +99,8 @@ class StepRow(NamedTuple):
     on_fail_step_id: int
     command: str | None
     proxy: str | None
+    database_name: str | None = None
+    cmdexec_success_code: int | None = None
 
 
 class ScheduleRow(NamedTuple):

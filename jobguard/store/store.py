@@ -6,11 +6,12 @@ from typing import Any, Literal, NamedTuple
 
 from jobguard.model.decision import Decision
 from jobguard.model.errors import ConflictError
+from jobguard.model.roster import Roster
 from jobguard.model.snapshot import Server, Snapshot
 from jobguard.store import decode, encode
 from jobguard.store.backend import Access, Backend
+from jobguard.store.housekeeping import keep_house
 from jobguard.store.operations import Operation, Sql
-from jobguard.store.pruning import prune
 from jobguard.store.results import stamp
 from jobguard.store.rows import (
     AgentObject,
@@ -27,6 +28,8 @@ from jobguard.store.rows import (
 )
 
 Action = Literal["pause", "resume", "run_once", "detach"]
+_DECISIONS_PER_CALL = 1000
+_LARGEST_INT = 2**31 - 1
 
 
 class Receipt(NamedTuple):
@@ -36,7 +39,7 @@ class Receipt(NamedTuple):
 
 
 class Store:
-    """Each method but `finish_sweep` is one round trip."""
+    """Each method is one round trip, unless it says otherwise."""
 
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
@@ -65,6 +68,10 @@ class Store:
             raise ConflictError("The job's state kept changing while it was being decided. Try again.")
         return Receipt(committed.errors, results.rows(Waiting))
 
+    def adopt(self, job_id: str) -> None:
+        """Enrol a job if it was made again under an attached job's name, or carries a copy of the header."""
+        self.backend.call("jobguard.adopt", job_id=job_id)
+
     def verdict(self, job_id: str, run_date: int, run_time: int) -> None:
         """The header's second step. It raises unless this very run has a skip to consume."""
         self.backend.call("jobguard.verdict", job_id=job_id, run_date=run_date, run_time=run_time)
@@ -83,9 +90,26 @@ class Store:
         server, found = decode.snapshots(results, any_version=any_version)
         return server, sorted(found, key=lambda each: each.job.name.casefold())
 
-    def control(self, action: Action, job_name: str, reason: str | None = None, until: datetime | None = None) -> None:
-        reason = reason and encode.fitted(reason, 1000)
-        self.backend.call(f"jobguard.{action}", job_name=job_name, reason=reason, until_utc=until and stamp(until))
+    def roster(self) -> Roster:
+        return decode.roster(self.backend.call("jobguard.read_roster"))
+
+    def control(
+        self,
+        action: Action,
+        job_name: str,
+        reason: str | None = None,
+        until: datetime | None = None,
+        *,
+        by_name: bool = True,
+    ) -> None:
+        """Without `by_name`, a pause or a resume counts as one that matched the job with a pattern."""
+        self.backend.call(
+            f"jobguard.{action}",
+            job_name=job_name,
+            reason=reason and encode.fitted(reason, 1000),
+            until_utc=until and stamp(until),
+            by_name=by_name if action in ("pause", "resume") else None,
+        )
 
     def runs(self, job_id: str | None, most: int) -> tuple[list[LedgerRun], list[LoggedAction]]:
         """The newest runs, and the newest actions of people."""
@@ -108,14 +132,41 @@ class Store:
     def delete_job(self, job_id: str) -> None:
         self.backend.call("dbo.sp_delete_job", job_id=job_id)
 
-    def finish_sweep(self, now: datetime) -> list[Waiting]:
-        """Mail what waits, prune by the retention setting, and record the sweep. Returns what still waits."""
-        self.backend.call("jobguard.require_sysadmin", what="A sweep")
+    def commit_all(self, decisions: Sequence[Decision]) -> dict[str, Committed]:
+        """A sweep's decisions, in a round trip for each thousand. Returns what came of each, by its job's id."""
+        committed: list[Committed] = []
+        for first in range(0, len(decisions), _DECISIONS_PER_CALL):
+            some = [encode.as_element(each) for each in decisions[first : first + _DECISIONS_PER_CALL]]
+            committed += self.backend.call("jobguard.commit_decisions", decisions=some).rows(Committed)
+        return {each.job_id: each for each in committed}
+
+    def keep_house(self, server: Server) -> None:
+        keep_house(self.backend, server.now, keep_from=server.now - server.retention)
+
+    def deliver(self) -> list[Waiting]:
+        """Mail what waits, and in a second round trip return what still does."""
         self.backend.call("jobguard.deliver")
-        retention = self.backend.read(Sql("SELECT retention_days AS answer FROM msdb.jobguard.settings")).one(Scalar)
-        prune(self.backend, before=now - timedelta(days=retention.answer or 0))
-        self.backend.change(Sql("UPDATE msdb.jobguard.settings SET swept_at = ?", [stamp(now)]))
         return self.backend.read(Sql("SELECT * FROM msdb.jobguard.undelivered ORDER BY id")).rows(Waiting)
+
+    def record_sweep(self, server: Server, allowance: timedelta, *, well: bool) -> None:
+        """`server` is as the sweep found it. A sweep went `well` if it left no fault untold."""
+        gap = int(abs(server.now - server.swept).total_seconds()) if server.swept else None
+        columns: dict[str, str | int | None] = {
+            "swept_at": stamp(server.now),
+            "sweep_gap": gap and min(gap, _LARGEST_INT),
+            "sweep_allowance": min(int(allowance.total_seconds()), _LARGEST_INT),
+            "stale_told_at": None,
+        }
+        if well:
+            columns |= {"swept_well_at": stamp(server.now), "failure_told_at": None}
+        assignments = ", ".join(f"{name} = {'NULL' if value is None else '?'}" for name, value in columns.items())
+        values = [value for value in columns.values() if value is not None]
+        self.backend.change(Sql(f"UPDATE msdb.jobguard.settings SET {assignments}", values))
+
+    def agent_is_down(self) -> bool:
+        return bool(
+            self.backend.read(Sql("SELECT is_down AS answer FROM msdb.jobguard.agent_service")).one(Scalar).answer
+        )
 
     def is_sysadmin(self, login: str) -> bool | None:
         """None if the server cannot tell."""

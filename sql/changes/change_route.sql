@@ -15,7 +15,7 @@ BEGIN
     EXEC jobguard.lock_decision @job_id, @version, @is_current OUTPUT;
     SELECT @step = s.step_id, @extra = s.additional_parameters, @start_step = j.start_step_id
     FROM dbo.sysjobsteps AS s
-    JOIN dbo.sysjobs AS j ON j.job_id = s.job_id
+    JOIN dbo.sysjobs AS j WITH (UPDLOCK) ON j.job_id = s.job_id
     WHERE s.job_id = @job_id AND s.step_name = @step_name AND s.on_fail_action = @expect;
     IF @is_current = 1 AND @step IS NOT NULL
     BEGIN

@@ -22,12 +22,14 @@ BEGIN
     SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
     DECLARE @item nvarchar(max), @position int = -1, @found int, @on_demand bit, @errors nvarchar(2000),
         @old_errors nvarchar(2000), @kind nvarchar(40), @body nvarchar(4000), @recipient nvarchar(128),
-        @shared bit, @deadlocks int = 0, @verdict varchar(5) = JSON_VALUE(@start, '$.verdict');
-    EXEC jobguard.find_job @job_id;
+        @shared bit, @again bit, @deadlocks int = 0, @verdict varchar(5) = JSON_VALUE(@start, '$.verdict'),
+        @job_name nvarchar(128), @incident datetime2(3);
+    EXEC jobguard.find_job @job_id, @job_name OUTPUT;
 
     BEGIN TRANSACTION;
     EXEC jobguard.lock_job @job_id, 'state';
-    SELECT @found = version, @old_errors = effect_error, @on_demand = CASE WHEN schedule_id IS NULL THEN 0 ELSE 1 END
+    SELECT @found = version, @old_errors = effect_error, @incident = incident_since,
+        @on_demand = CASE WHEN schedule_id IS NULL THEN 0 ELSE 1 END
     FROM jobguard.jobs
     WHERE job_id = @job_id;
     IF @found = @version
@@ -35,31 +37,34 @@ BEGIN
         IF @on_demand = 1 EXEC jobguard.lock_job @job_id, 'queue', 'Shared';
         UPDATE jobguard.jobs
         SET version = @version + 1, state = @state, history_seen = @history_seen, notify = @notify,
-            policies = ISNULL(@policies, policies),
+            policies = ISNULL(@policies, policies), last_name = @job_name,
             start_asked_at = CASE WHEN @start IS NULL THEN start_asked_at END,
             run_once = CASE WHEN @verdict IN ('run', 'skip') THEN 0 ELSE run_once END,
             incident_since = CASE WHEN @verdict IN ('run', 'skip') THEN NULL ELSE incident_since END
         WHERE job_id = @job_id;
         IF @finished IS NOT NULL EXEC jobguard.record_runs @job_id, @finished, @on_demand;
         IF @served_before IS NOT NULL EXEC jobguard.close_served @job_id, @served_before, @notify;
+        IF @incident IS NOT NULL AND @verdict IN ('run', 'skip')
+            UPDATE jobguard.notices SET lasting = 0 WHERE lasting = 1 AND job_id = @job_id AND kind = N'guard_error';
         IF @mended IS NOT NULL
             UPDATE jobguard.notices SET lasting = 0 WHERE lasting = 1 AND body IN (SELECT value FROM OPENJSON(@mended));
         WHILE @notices IS NOT NULL
         BEGIN
-            SELECT TOP (1) @position = position, @kind = kind, @body = body, @recipient = recipient, @shared = shared
+            SELECT TOP (1) @position = position, @kind = kind, @body = body, @recipient = recipient, @shared = shared,
+                @again = again
             FROM OPENJSON(@notices)
-                WITH (position int, kind nvarchar(40), body nvarchar(4000), recipient nvarchar(128), shared bit)
+                WITH (position int, kind nvarchar(40), body nvarchar(4000), recipient nvarchar(128), shared bit, again bit)
             WHERE position > @position
             ORDER BY position;
             IF @@ROWCOUNT = 0 BREAK;
-            EXEC jobguard.add_notice @job_id, @kind, @body, @recipient, @shared;
+            EXEC jobguard.add_notice @job_id, @kind, @body, @recipient, @shared, @again;
         END;
         IF @start IS NOT NULL EXEC jobguard.record_start @job_id, @token, @start, @claims;
     END;
     ELSE IF NOT EXISTS (SELECT 1 FROM jobguard.runs WHERE job_id = @job_id AND result IS NULL AND token = @token)
     BEGIN
         COMMIT;
-        SELECT 1 AS conflict, CAST(NULL AS nvarchar(2000)) AS errors;
+        SELECT @job_id AS job_id, 1 AS conflict, CAST(NULL AS nvarchar(2000)) AS errors;
         RETURN;
     END;
     COMMIT;
@@ -83,6 +88,9 @@ BEGIN
     END;
 
     BEGIN TRY
+        IF @errors IS NOT NULL
+            IF NOT EXISTS (SELECT 1 FROM jobguard.told_today WHERE job_id = @job_id AND kind = N'effect_failed')
+                SET @old_errors = NULL;
         IF ISNULL(@errors, N'') <> ISNULL(@old_errors, N'')
         BEGIN
             BEGIN TRANSACTION;
@@ -99,9 +107,10 @@ BEGIN
         IF @@TRANCOUNT > 0 ROLLBACK;
     END CATCH;
 
-    SELECT 0 AS conflict, @errors AS errors;
-    SELECT id, job_id, job_name, kind, body, notifier, last_error
-    FROM jobguard.notices
-    WHERE job_id = @job_id AND delivered_at IS NULL
-    ORDER BY id;
+    SELECT @job_id AS job_id, 0 AS conflict, @errors AS errors;
+    IF @start IS NOT NULL
+        SELECT id, job_id, job_name, kind, body, notifier, last_error
+        FROM jobguard.undelivered
+        WHERE job_id = @job_id AND for_the_sweep = 0
+        ORDER BY id;
 END;

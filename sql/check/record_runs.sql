@@ -8,10 +8,11 @@ BEGIN
     SET NOCOUNT ON;
     DECLARE @run_id bigint = 0, @ended datetime2(3), @result varchar(12), @alerted bit;
     -- Runs that had no check. A job attached for a second time brings some that the ledger has already.
-    INSERT jobguard.runs (job_id, started_at, ended_at, result, alerted)
-    SELECT @job_id, f.started, f.ended, f.result, f.alerted
-    FROM OPENJSON(@finished)
-        WITH (run_id bigint, started datetime2(3), ended datetime2(3), result varchar(12), alerted bit) AS f
+    INSERT jobguard.runs (job_id, started_at, ended_at, result, alerted, reason)
+    SELECT @job_id, f.started, f.ended, f.result, f.alerted, f.reason
+    FROM OPENJSON(@finished) WITH (
+        run_id bigint, started datetime2(3), ended datetime2(3), result varchar(12), alerted bit, reason nvarchar(2000)
+    ) AS f
     WHERE f.run_id IS NULL
         AND NOT EXISTS (SELECT 1 FROM jobguard.runs AS r WHERE r.job_id = @job_id AND r.started_at = f.started);
 

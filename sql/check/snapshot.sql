@@ -21,7 +21,9 @@ BEGIN
 
     -- schema_version is the oldest that these procedures still serve, so a check under way at an upgrade ends well.
     SELECT c.utc, c.offset_minutes, 1 AS schema_version, s.schema_version AS installed_version, s.timezone,
-        s.operator, s.swept_at,
+        s.operator, s.swept_at, s.policy_path, s.launcher, s.auto_attach, s.retention_days, s.sweep_gap,
+        s.sweep_allowance, s.stale_told_at,
+        (SELECT TOP (1) agent_start_date FROM dbo.syssessions ORDER BY session_id DESC) AS agent_started,
         CAST(@@SERVERNAME AS nvarchar(128)) AS name, SUSER_SNAME() AS login_name,
         IS_SRVROLEMEMBER(N'sysadmin') AS sysadmin,
         (SELECT has_cmdexec FROM jobguard.platform) AS has_cmdexec
@@ -34,14 +36,16 @@ BEGIN
     -- The version is read before the rest, so a commit made meanwhile shows as a conflict.
     SELECT j.job_id, j.name, j.enabled, c.name AS category, j.owner_sid, j.start_step_id, j.delete_level,
         j.notify_level_email, j.notify_email_operator_id, j.notify_level_page, j.notify_page_operator_id,
-        o.name AS operator, j.date_created, j.date_modified,
+        o.name AS operator, j.date_created, j.date_modified, j.version_number,
+        CHARINDEX(N' -- jobguard has muted: [', j.description) AS alert_note,
         (SELECT MAX(a.start_execution_date) FROM jobguard.running_jobs AS a WHERE a.job_id = j.job_id) AS running_since,
         (SELECT COUNT(*) FROM dbo.sysmaintplan_subplans AS m WHERE m.job_id = j.job_id) AS maintenance_plans,
         CASE WHEN j.originating_server_id <> 0 OR c.category_type = 2 THEN 1 ELSE 0 END AS multi_server,
         l.last_run_date, l.last_run_time, l.last_run_outcome, l.last_run_duration,
         g.version, g.header, g.start_step, g.on_error, g.error_action, g.schedule_id, g.policy_path, g.policies,
         g.state, g.history_seen, g.paused_until, g.pause_reason, g.resumed_at, g.run_once, g.incident_since,
-        g.effect_error
+        g.effect_error, g.launcher, g.proxy, g.arrived, g.paused_at, g.named_until, g.named_reason,
+        g.newer_pause_until, g.run_once_until
     FROM dbo.sysjobs AS j
     JOIN jobguard.visible_jobs AS v ON v.job_id = j.job_id
     LEFT JOIN jobguard.jobs AS g ON g.job_id = j.job_id
@@ -54,7 +58,10 @@ BEGIN
 
     SELECT s.job_id, s.step_id, s.step_name, s.subsystem, s.on_success_action, s.on_success_step_id,
         s.on_fail_action, s.on_fail_step_id, x.name AS proxy,
-        CASE WHEN s.step_name IN (N'jobguard check', N'jobguard drain') OR v.name = N'jobguard sweep' THEN s.command END AS command
+        CASE WHEN s.step_name IN (N'jobguard check', N'jobguard verdict', N'jobguard drain') OR v.name = N'jobguard sweep'
+            THEN s.command END AS command,
+        CASE WHEN s.step_name = N'jobguard verdict' THEN s.database_name END AS database_name,
+        s.cmdexec_success_code
     FROM dbo.sysjobsteps AS s
     JOIN jobguard.visible_jobs AS v ON v.job_id = s.job_id
     LEFT JOIN dbo.sysproxies AS x ON x.proxy_id = s.proxy_id

@@ -1,11 +1,13 @@
 -- Does one action to every selected job that the caller may act for. One job's refusal stops no other.
--- A job's exact name selects that job alone; otherwise * and ? are wildcards.
+-- A job's exact name selects that job alone; otherwise * and ? are wildcards. With @by_name = 0 the caller
+-- has matched a pattern itself, and the name counts as that pattern would.
 CREATE PROCEDURE jobguard.control
     @action varchar(12),
     @job_name nvarchar(128),
     @category nvarchar(128),
     @reason nvarchar(1000),
-    @until datetime2(3) = NULL
+    @until datetime2(3) = NULL,
+    @by_name bit = 1
 AS
 BEGIN
     SET NOCOUNT ON;
@@ -15,7 +17,8 @@ BEGIN
     SET CONCAT_NULL_YIELDS_NULL ON;
     SET NUMERIC_ROUNDABORT OFF;
     DECLARE @job_id uniqueidentifier, @name nvarchar(128), @errors nvarchar(2000), @like nvarchar(400),
-        @alone bit = CASE WHEN @@TRANCOUNT = 0 THEN 1 ELSE 0 END, @deadlocks int = 0;
+        @alone bit = CASE WHEN @@TRANCOUNT = 0 THEN 1 ELSE 0 END, @deadlocks int = 0, @named bit,
+        @fault nvarchar(200);
     DECLARE @selected TABLE (job_id uniqueidentifier, name nvarchar(128));
     IF @job_name IS NULL AND @category IS NULL
         EXEC jobguard.refuse N'Give @job_name, which may have * and ? as wildcards, or @category.';
@@ -23,9 +26,7 @@ BEGIN
     IF @job_id IS NOT NULL
     BEGIN
         EXEC jobguard.find_job @job_id;
-        INSERT @selected (job_id, name)
-        SELECT @job_id, @job_name
-        WHERE EXISTS (SELECT 1 FROM jobguard.jobs WHERE job_id = @job_id) OR @action = 'detach';
+        INSERT @selected (job_id, name) VALUES (@job_id, @job_name);
     END;
     ELSE
     BEGIN
@@ -33,11 +34,17 @@ BEGIN
         SET @like = REPLACE(REPLACE(REPLACE(REPLACE(@like, N'%', N'!%'), N'_', N'!_'), N'*', N'%'), N'?', N'_');
         INSERT @selected (job_id, name)
         SELECT j.job_id, j.name
-        FROM jobguard.jobs AS g
-        JOIN jobguard.my_jobs AS m ON m.job_id = g.job_id
-        JOIN dbo.sysjobs AS j ON j.job_id = g.job_id
+        FROM jobguard.my_jobs AS m
+        JOIN dbo.sysjobs AS j ON j.job_id = m.job_id
         LEFT JOIN dbo.syscategories AS c ON c.category_id = j.category_id
-        WHERE LOWER(j.name) LIKE @like ESCAPE N'!' AND (@category IS NULL OR LOWER(c.name) = LOWER(@category));
+        WHERE LOWER(j.name) LIKE @like ESCAPE N'!' AND (@category IS NULL OR LOWER(c.name) = LOWER(@category)) AND (
+            (@action = 'pause' AND j.name <> N'jobguard sweep')
+            OR j.job_id IN (
+                SELECT job_id FROM jobguard.jobs
+                UNION SELECT job_id FROM jobguard.successors
+                UNION SELECT job_id FROM jobguard.header_steps
+            )
+        );
     END;
     SET @name = ISNULL(@job_name, @category);
     IF NOT EXISTS (SELECT 1 FROM @selected)
@@ -49,8 +56,10 @@ BEGIN
         IF @@ROWCOUNT = 0 BREAK;
         DELETE @selected WHERE job_id = @job_id;
         BEGIN TRY
-            EXEC jobguard.control_job @job_id, @action, @reason, @until;
-            PRINT CONCAT(@action, N': ', @name);
+            SET @named = CASE WHEN LOWER(@name) = LOWER(@job_name) THEN @by_name ELSE 0 END;
+            EXEC jobguard.control_job @job_id, @action, @reason, @until, @named, @fault OUTPUT;
+            PRINT CONCAT(@action, N': ', @name, N': ' + @fault);
+            IF @fault IS NOT NULL SET @errors = LEFT(CONCAT(@errors + N' ', @name, N': ', @fault), 2000);
         END TRY
         BEGIN CATCH
             IF @@TRANCOUNT > 0 ROLLBACK;

@@ -1,30 +1,68 @@
--- Pauses, resumes, waives one start of, or detaches one attached job, in one transaction.
+-- Pauses, resumes, waives one start of, or detaches one job, in one transaction.
+-- @fault says why that will not have the effect that the caller wants.
 CREATE PROCEDURE jobguard.control_job
     @job_id uniqueidentifier,
     @action varchar(12),
     @reason nvarchar(1000),
-    @until datetime2(3)
+    @until datetime2(3),
+    @named bit,
+    @fault nvarchar(200) OUTPUT
 AS
 BEGIN
     SET NOCOUNT ON;
     SET XACT_ABORT ON;
-    DECLARE @now datetime2(3) = (SELECT utc FROM jobguard.clock), @start_step int;
+    DECLARE @now datetime2(3) = (SELECT utc FROM jobguard.clock), @start_step int, @header bit;
     BEGIN TRANSACTION;
     EXEC jobguard.lock_job @job_id, 'state';
-    IF @action = 'detach' EXEC jobguard.lock_job @job_id, 'queue';
-    IF @action IN ('pause', 'run_once') AND EXISTS (SELECT 1 FROM jobguard.jobs WHERE job_id = @job_id AND header = 0)
-        EXEC jobguard.refuse N'It has no header, so its starts cannot be skipped or let through.';
-    UPDATE jobguard.jobs
-    SET version = version + 1,
-        paused_until = CASE @action WHEN 'pause' THEN @until WHEN 'resume' THEN NULL ELSE paused_until END,
-        pause_reason = CASE @action WHEN 'pause' THEN @reason WHEN 'resume' THEN NULL ELSE pause_reason END,
-        resumed_at = CASE @action WHEN 'resume' THEN @now ELSE resumed_at END,
-        run_once = CASE @action WHEN 'run_once' THEN 1 ELSE run_once END
-    WHERE job_id = @job_id;
-    IF @action IN ('resume', 'run_once')
-        EXEC jobguard.restore_settings @job_id, 'schedule_start';
+    IF NOT EXISTS (SELECT 1 FROM jobguard.jobs WHERE job_id = @job_id) EXEC jobguard.adopt @job_id;
+    SELECT @header = header FROM jobguard.jobs WHERE job_id = @job_id;
+    SET @fault = CASE
+        WHEN @header IS NULL AND @action <> 'detach' THEN N'It is not attached. Run `jobguard attach` on it.'
+        WHEN @header = 0 AND @action IN ('pause', 'run_once')
+            THEN N'It has no header, so its starts cannot be skipped or let through.'
+    END;
+    IF @fault IS NOT NULL
+    BEGIN
+        COMMIT;
+        RETURN;
+    END;
+
+    IF @action = 'pause'
+    BEGIN
+        UPDATE jobguard.jobs
+        SET version = version + 1,
+            paused_at = CASE WHEN paused_until > @now AND paused_at < @now THEN paused_at ELSE @now END,
+            paused_until = CASE WHEN paused_until > @until THEN paused_until ELSE @until END,
+            pause_reason = CASE WHEN paused_until > @until THEN pause_reason ELSE @reason END,
+            named_until = CASE WHEN @named = 0 OR named_until > @until THEN named_until ELSE @until END,
+            named_reason = CASE WHEN @named = 0 OR named_until > @until THEN named_reason ELSE @reason END,
+            newer_pause_until = CASE WHEN newer_pause_until > @until THEN newer_pause_until ELSE @until END
+        WHERE job_id = @job_id;
+        IF NOT EXISTS (
+            SELECT 1 FROM dbo.sysjobs AS j
+            JOIN jobguard.header_steps AS s ON s.job_id = j.job_id AND s.step_id = j.start_step_id
+            WHERE j.job_id = @job_id AND s.step_name = N'jobguard check' AND s.is_ours = 1
+        ) SET @fault = N'It does not start at its check, so the pause holds only once that is put right.';
+    END;
+    IF @action = 'resume'
+    BEGIN
+        UPDATE jobguard.jobs SET named_until = NULL, named_reason = NULL
+        WHERE job_id = @job_id AND (@named = 1 OR named_until <= @now);
+        UPDATE jobguard.jobs
+        SET version = version + 1, resumed_at = @now, paused_until = named_until, pause_reason = named_reason,
+            newer_pause_until = CASE WHEN newer_pause_until >= named_until THEN named_until END
+        WHERE job_id = @job_id;
+        IF EXISTS (SELECT 1 FROM jobguard.jobs WHERE job_id = @job_id AND named_until IS NOT NULL)
+            PRINT N'The next job was paused by its own name, and stays so until it is resumed by that name.';
+    END;
+    IF @action = 'run_once'
+        UPDATE jobguard.jobs
+        SET version = version + 1, run_once = 1, run_once_until = DATEADD(day, 1, @now), newer_pause_until = NULL
+        WHERE job_id = @job_id;
+    IF @action IN ('resume', 'run_once') EXEC jobguard.restore_settings @job_id, 'schedule_start';
     IF @action = 'detach'
     BEGIN
+        EXEC jobguard.lock_job @job_id, 'queue';
         EXEC jobguard.remove_steps @job_id, @start_step OUTPUT;
         EXEC jobguard.forget_lost_alerts @job_id;
         EXEC jobguard.restore_settings @job_id;
@@ -32,6 +70,8 @@ BEGIN
         UPDATE jobguard.notices SET lasting = 0 WHERE lasting = 1 AND job_id = @job_id;
         DELETE jobguard.methods WHERE job_id = @job_id;
         DELETE jobguard.jobs WHERE job_id = @job_id;
+        DELETE jobguard.unattached WHERE job_id = @job_id;
+        INSERT jobguard.unattached (job_id, job_name, by_choice) SELECT job_id, name, 1 FROM dbo.sysjobs WHERE job_id = @job_id;
     END;
     EXEC jobguard.log_action @job_id, @action, @reason, @until;
     COMMIT;

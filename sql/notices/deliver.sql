@@ -19,6 +19,7 @@ BEGIN
         SET @recipient = (
             SELECT MIN(recipient) FROM jobguard.undelivered
             WHERE job_id BETWEEN @low AND @high AND notifier IS NULL AND recipient > @recipient
+                AND (@job_id IS NULL OR for_the_sweep = 0)
         );
         IF @recipient IS NULL RETURN;
         BEGIN TRY

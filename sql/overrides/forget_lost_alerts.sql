@@ -16,6 +16,7 @@ BEGIN
             AND NOT EXISTS (SELECT 1 FROM dbo.sysoperators AS o WHERE o.name = v.operator);
         IF @@ROWCOUNT = 0 RETURN;
         DELETE jobguard.overrides WHERE job_id = @job_id AND setting = @setting;
+        EXEC jobguard.write_alert_note @job_id;
         EXEC jobguard.add_notice @job_id, N'effect_failed', @body;
         PRINT @body;
     END;

@@ -26,9 +26,12 @@ BEGIN
     SET applied_a = @a, applied_b = @b, policy = @policy
     WHERE job_id = @job_id AND setting = @setting AND target = @target;
     IF @@ROWCOUNT = 0
-        INSERT jobguard.overrides (job_id, setting, target, original_a, original_b, applied_a, applied_b, operator, policy)
+        INSERT jobguard.overrides
+            (job_id, setting, target, original_a, original_b, applied_a, applied_b, operator, policy, schedule_name)
         SELECT @job_id, @setting, @target, @now_a, @now_b, @a, @b,
-            (SELECT name FROM dbo.sysoperators WHERE id = @now_b AND @setting IN ('email', 'page')), @policy;
+            (SELECT name FROM dbo.sysoperators WHERE id = @now_b AND @setting IN ('email', 'page')), @policy,
+            (SELECT name FROM dbo.sysschedules WHERE schedule_id = @target);
     EXEC jobguard.write_setting @job_id, @setting, @target, @a, @b;
+    IF @setting IN ('email', 'page') EXEC jobguard.write_alert_note @job_id;
     SET @changed = 1;
 END;

@@ -11,9 +11,11 @@ SELECT j.name AS job, j.enabled, g.header,
     (SELECT COUNT(*) FROM jobguard.open_requests AS q WHERE q.job_id = g.job_id) AS open_requests,
     CASE WHEN g.paused_until > c.utc THEN g.paused_until END AS paused_until,
     CASE WHEN g.paused_until > c.utc AND j.may_read = 1 THEN g.pause_reason END AS pause_reason,
-    g.run_once, g.incident_since AS guard_broken_since,
+    CAST(CASE WHEN g.run_once_until > c.utc THEN g.run_once ELSE 0 END AS bit) AS run_once,
+    g.incident_since AS guard_broken_since,
     CASE j.may_read WHEN 1 THEN g.effect_error END AS effect_error,
-    g.job_id
+    g.job_id,
+    CASE j.may_read WHEN 1 THEN JSON_VALUE(g.state, '$.header_fault') END AS header_fault
 FROM jobguard.jobs AS g
 JOIN jobguard.visible_jobs AS j ON j.job_id = g.job_id
 CROSS JOIN jobguard.clock AS c;

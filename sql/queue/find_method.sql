@@ -13,6 +13,13 @@ BEGIN
     JOIN msdb.dbo.sysjobs AS j ON j.job_id = m.job_id
     LEFT JOIN msdb.jobguard.my_jobs AS mine ON mine.job_id = m.job_id
     WHERE LOWER(m.method) = LOWER(@method);
+    -- The job may just have been made again. The sweep hands it its queue, and wakes it.
+    IF @job_id IS NULL
+        SELECT @method = m.method, @job_id = s.job_id, @may_act = CASE WHEN mine.job_id IS NULL THEN 0 ELSE 1 END
+        FROM msdb.jobguard.methods AS m
+        JOIN msdb.jobguard.successors AS s ON s.old_id = m.job_id AND s.same_owner = 1
+        LEFT JOIN msdb.jobguard.my_jobs AS mine ON mine.job_id = s.job_id
+        WHERE LOWER(m.method) = LOWER(@method);
     IF @job_id IS NULL
         EXEC msdb.jobguard.refuse
             N'There is no method ''{1}''. `jobguard attach` registers the methods of an on_demand policy.', @method;

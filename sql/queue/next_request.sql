@@ -43,6 +43,7 @@ BEGIN
             WHERE job_id = @job_id AND status = 'pending' AND method = @method AND finished_at IS NULL
                 AND (not_before IS NULL OR not_before <= c.utc)
                 AND (g.paused_until IS NULL OR g.paused_until <= c.utc OR g.paused_until = @waived_pause)
+                AND (g.newer_pause_until IS NULL OR g.newer_pause_until <= c.utc)
             ORDER BY submitted_at, id
         )
         FROM jobguard.jobs AS g

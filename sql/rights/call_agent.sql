@@ -22,6 +22,10 @@ BEGIN
         EXEC @code = msdb.dbo.sp_update_job @job_id = @job_id, @delete_level = @a;
     ELSE IF @setting = 'start_step'
         EXEC @code = msdb.dbo.sp_update_job @job_id = @job_id, @start_step_id = @a;
+    ELSE IF @setting = 'description'
+        EXEC @code = msdb.dbo.sp_update_job @job_id = @job_id, @description = @text;
+    ELSE IF @setting = 'command'
+        EXEC @code = msdb.dbo.sp_update_jobstep @job_id = @job_id, @step_id = @target, @command = @text;
     ELSE IF @setting = 'schedule_start'
         EXEC @code = msdb.dbo.sp_update_schedule @schedule_id = @target, @active_start_date = @a, @active_start_time = @b;
     ELSE IF @setting = 'schedule_enabled'

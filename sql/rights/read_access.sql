@@ -53,6 +53,7 @@ BEGIN
     LEFT JOIN sys.server_principals AS s ON s.sid = l.sid AND l.flags = 1
     LEFT JOIN sys.database_principals AS d ON d.sid = l.sid AND l.flags = 2;
 
+    SELECT 'owner' AS kind, SUSER_SNAME(owner_sid) AS holder, MIN(name) AS target FROM dbo.sysjobs GROUP BY owner_sid;
     SELECT 'submitter' AS kind, login_name AS holder, method AS target FROM jobguard.submitters;
     SELECT 'method' AS kind, CAST(job_id AS nvarchar(36)) AS holder, method AS target FROM jobguard.methods;
 

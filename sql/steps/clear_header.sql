@@ -12,6 +12,7 @@ BEGIN
     EXEC jobguard.find_job @job_id OUTPUT, @job_name OUTPUT;
     EXEC jobguard.lock_job @job_id, 'state';
     EXEC jobguard.lock_job @job_id, 'queue';
+    EXEC jobguard.adopt @job_id;
     EXEC jobguard.remove_steps @job_id, @found_start OUTPUT;
 
     SELECT @as_planned = COUNT(*)

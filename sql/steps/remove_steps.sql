@@ -6,12 +6,20 @@ CREATE PROCEDURE jobguard.remove_steps
 AS
 BEGIN
     SET NOCOUNT ON;
-    DECLARE @name nvarchar(128), @recorded int, @step int, @hops int = 0, @ours int, @json nvarchar(max);
+    DECLARE @name nvarchar(128), @recorded int, @step int, @hops int = 0, @ours int, @json nvarchar(max),
+        @overwritten nvarchar(128);
     DECLARE @steps TABLE (step_id int, ours bit, leads_to int);
     DECLARE @routes TABLE (step_id int, success_action int, success_step int, fail_action int, fail_step int);
     SELECT @name = name, @start_step = start_step_id FROM dbo.sysjobs WHERE job_id = @job_id;
     IF EXISTS (SELECT 1 FROM jobguard.running_jobs WHERE job_id = @job_id)
+        AND (SELECT is_down FROM jobguard.agent_service) = 0
         EXEC jobguard.refuse N'The job ''{1}'' is running. Wait until it ends.', @name;
+    SELECT @overwritten = step_name FROM jobguard.header_steps WHERE job_id = @job_id AND is_ours = 0 AND is_empty = 0;
+    IF @overwritten IS NOT NULL
+        EXEC jobguard.refuse
+            N'The step ''{2}'' of ''{1}'' holds a command that is not jobguard''s. Move that to the step that it was meant for, and delete the step ''{2}''.',
+            @name, @overwritten;
+    EXEC jobguard.recover_alerts @job_id;
 
     INSERT @steps (step_id, ours, leads_to)
     SELECT step_id, CASE WHEN step_name IN (N'jobguard check', N'jobguard verdict', N'jobguard drain') THEN 1 ELSE 0 END,
@@ -25,7 +33,12 @@ BEGIN
     -- scripted from another server) the one that the header leads to.
     SELECT @recorded = start_step FROM jobguard.jobs WHERE job_id = @job_id AND header = 1;
     IF @recorded IS NOT NULL AND EXISTS (SELECT 1 FROM @steps WHERE step_id = @start_step AND ours = 1)
+    BEGIN
+        -- Steps that have been put in front of the header, or into it, do not count.
+        SELECT @recorded = @recorded + COUNT(*) FROM @steps
+        WHERE ours = 0 AND step_id < (SELECT MAX(step_id) FROM @steps WHERE ours = 1);
         SELECT @start_step = CASE WHEN COUNT(*) < @recorded THEN COUNT(*) ELSE @recorded END FROM @steps WHERE ours = 0;
+    END;
     ELSE
     BEGIN
         WHILE @hops < @ours

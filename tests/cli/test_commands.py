@@ -34,7 +34,9 @@ def test_explain(run, box):
     assert (told["verdict"], told["next_work"]) == ("skip", "2027-03-01T22:00:00+00:00")
     assert nights["source"].endswith("main.toml") and "22:00-06:00" in nights["evidence"]
     version = box.store.snapshot("Reindex").enrolment.version
-    assert "Run: no policy objects" in run("explain", "Reindex", "--at", "2027-03-02 1am").out
+    assert run("explain", "Reindex", "--at", "2027-03-02 1am").out.startswith(
+        "A start of 'Reindex' at 2027-03-02 01:00 would run"
+    )
     assert box.store.snapshot("Reindex").enrolment.version == version
 
 

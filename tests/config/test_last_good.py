@@ -7,8 +7,8 @@ import pytest
 
 from jobguard.embedded.jobs import attach_jobs
 from jobguard.runtime.guard import Guard
-from jobguard.runtime.sweep import sweep
 from jobguard.setup.attach import Options
+from jobguard.sweep.run import sweep
 from tests.support.site import policy
 
 NEVER = policy("window", "never", "ETL*", deny="daily")
@@ -50,7 +50,7 @@ def test_the_copy_from_attach_holds_and_one_notice_is_sent(site, box, broken):
         "succeeded",
         "skipped",
     ]
-    assert box.notices() == ["policy_error"]
+    assert box.notices() == ["policy_error"] * len(box.notices()) and site.mail() == ["ETL: policy_error"]
 
 
 def test_other_policies_follow_their_own_files(site, box):
@@ -61,10 +61,10 @@ def test_other_policies_follow_their_own_files(site, box):
     assert not start(box, "Backup").skipped
 
 
-def test_a_removed_policy_is_gone(site, box):
+def test_a_removed_policy_is_gone_and_that_is_told(site, box):
     (site.policies / "main.toml").unlink()
     site.write("# None on purpose.", "other.toml")
-    assert start(box).result == "succeeded" and box.notices() == []
+    assert start(box).result == "succeeded" and box.notices() == ["unguarded"]
 
 
 def test_a_fault_is_told_again_after_it_was_mended(site, box):
@@ -120,19 +120,18 @@ def test_a_linked_subfolder_is_read_once_and_its_loss_is_a_fault(site, box, loss
 
 
 def outage(site, box, *names, text="["):
-    """The notices that these jobs' checks write, a minute later."""
+    """The kinds of the mails that these jobs' checks send, a minute later."""
     box.advance("1m")
     site.write(text)
-    return [kind for name in names for kind in start(box, name).notices]
+    before = len(site.mail())
+    for name in names:
+        start(box, name)
+    return [subject.rpartition(": ")[2] for subject in site.mail()[before:]]
 
 
 def test_the_next_outage_is_told_though_two_checks_met_the_last_at_once(site, box):
     assert outage(site, box, "ETL", "ETL 2") == ["policy_error"]
-    site.sql(
-        "INSERT INTO jobguard.notices (job_id, job_name, kind, body, recipient, written_at, lasting) "
-        "SELECT ?, 'ETL 2', kind, body, recipient, written_at, lasting FROM jobguard.notices",
-        box.job("ETL 2").job_id,
-    )
+    site.sql("UPDATE jobguard.notices SET lasting = 1")
     assert outage(site, box, "ETL", text=NEVER) == []
     assert outage(site, box, "Backup", "ETL", "ETL 2") == ["policy_error"]
 
@@ -151,4 +150,4 @@ def test_hundreds_of_faults_are_a_few_notices(site, box):
     dates = [f"2027-13-{number}" for number in range(300)]
     assert outage(site, box, "ETL", text=policy("window", "never", "ETL*", deny=dates)) == ["policy_error"]
     many = "".join(policy("window", f"bad-{number}", "ETL*", deny="dayly") for number in range(300))
-    assert len(outage(site, box, "ETL", text=many)) == 4
+    assert outage(site, box, "ETL", text=many) == ["4 notices"]

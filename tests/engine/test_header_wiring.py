@@ -4,6 +4,7 @@ import pytest
 
 from jobguard.model import header
 from jobguard.model.header import CHECK, DRAIN, VERDICT
+from jobguard.model.inspection import header_fault
 from jobguard.model.job import Step
 from tests.support.facts import FAIL, NEXT, SUCCEED, attached_steps, check, edited, given, go_to, job, kinds
 
@@ -13,6 +14,11 @@ DRAINED = attached_steps("Load", "Index", "Report", drain=True)
 
 def starting_at(step_id):
     return edited(edited(PLAIN, CHECK, on_success=go_to(step_id)), VERDICT, on_fail=go_to(step_id))
+
+
+def fault_of(steps, own_start=1, starts_at=1, **recorded):
+    snapshot = given(steps=steps, start_step=starts_at)
+    return header_fault(snapshot._replace(enrolment=snapshot.enrolment._replace(start_step=own_start, **recorded)))
 
 
 def without(name):
@@ -37,7 +43,7 @@ def test_the_header_keeps_the_names_and_the_exit_code_that_attached_jobs_have():
     ],
 )
 def test_a_header_as_attach_left_it_is_not_rewired(steps, own_start):
-    assert header.rewired(job(steps=steps), own_start) is None
+    assert fault_of(steps, own_start) is None
 
 
 @pytest.mark.parametrize(
@@ -56,7 +62,7 @@ def test_a_header_as_attach_left_it_is_not_rewired(steps, own_start):
     ],
 )
 def test_each_way_of_rewiring_the_header_is_named(steps, said):
-    assert said in header.rewired(job(steps=steps), 1)
+    assert said in fault_of(steps).text
 
 
 def test_the_header_is_held_against_the_start_step_recorded_at_attach():

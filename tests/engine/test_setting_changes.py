@@ -37,7 +37,12 @@ from tests.support.facts import (
 )
 
 SILENT = Alert(NEVER)
-MUTED = {"email": SILENT, "operator": None, "overrides": (Override(EMAIL, MAIL_ON_FAILURE, SILENT, "Ops"),)}
+MUTED = {
+    "has_alert_note": True,
+    "email": SILENT,
+    "operator": None,
+    "overrides": (Override(EMAIL, MAIL_ON_FAILURE, SILENT, "Ops"),),
+}
 DISABLED_BY_US = (Override(ENABLED, True, False),)
 BEING_DELETED = {"delete_level": ON_SUCCESS, "overrides": (Override(DELETE_LEVEL, NEVER, ON_SUCCESS),)}
 
@@ -106,7 +111,7 @@ def test_the_earliest_mute_says_which_failures_are_meant_to_be_silent(mutes, mea
 )
 def test_policies_see_the_job_as_its_owner_set_it_up(overridden):
     as_set_up = {"schedules": (HOURLY, NIGHTLY), "page": Alert(ON_FAILURE, 6)}
-    assert facts_shown(given(**as_set_up | overridden)).job == job(**as_set_up)
+    assert facts_shown(given(**as_set_up | overridden | {"has_alert_note": False})).job == job(**as_set_up)
 
 
 def test_policies_see_a_job_that_was_disabled_as_disabled():

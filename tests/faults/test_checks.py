@@ -15,8 +15,8 @@ from jobguard.model.errors import JobguardError
 from jobguard.model.times import to_msdb
 from jobguard.runtime.check import check
 from jobguard.runtime.guard import Guard
-from jobguard.runtime.sweep import sweep
 from jobguard.store.store import Store
+from jobguard.sweep.run import sweep
 from tests.support.site import FULL, policy
 
 MUTE = policy("mute_alerts", failures=1)

@@ -54,6 +54,7 @@ def test_the_drain_steps_route_follows_the_mode(site):
     for mode, goes_on in (("enforce", False), ("observe", True)):
         box.subsystems.broken = False
         edit(site, box, in_mode(mode))
+        box.advance("2m")
         box.sweep()
         box.subsystems.broken = True
         box.start("Import")

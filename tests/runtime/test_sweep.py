@@ -7,9 +7,9 @@ from jobguard.embedded.jobs import attach_jobs
 from jobguard.engine.isolation import TOO_SLOW
 from jobguard.model.errors import UnreachableError
 from jobguard.runtime.guard import Guard
-from jobguard.runtime.sweep import sweep
 from jobguard.setup.attach import Options
 from jobguard.store.queue import Queue
+from jobguard.sweep.run import sweep
 from jobguard.testing import Sandbox
 from tests.support.site import MONDAY, at, on_demand, policy
 
@@ -47,15 +47,16 @@ def sandbox(policies, *names, history=("failed", "failed")):
 
 
 def before_commits(box, monkeypatch, action):
-    """Returns a list of the jobs' ids, one for each commit."""
-    commit, seen = box.store.commit, []
+    """Returns a list of the jobs' ids, one for each decision that is committed."""
+    commit_all, seen = box.store.commit_all, []
 
-    def watched(decision):
-        seen.append(decision.job_id)
-        action(len(seen))
-        return commit(decision)
+    def watched(decisions):
+        for decision in decisions:
+            seen.append(decision.job_id)
+            action(len(seen))
+        return commit_all(decisions)
 
-    monkeypatch.setattr(box.store, "commit", watched)
+    monkeypatch.setattr(box.store, "commit_all", watched)
     return seen
 
 
@@ -68,7 +69,7 @@ def test_a_sweep_acts_on_every_attached_job_and_says_what_it_did():
 
 @pytest.mark.parametrize("rule", [GIVE_UP, policy("auto_delete", jobs="A", after="1h")])
 def test_a_running_job_is_left_alone_until_it_ends(rule):
-    box = sandbox(rule, "A")
+    box = sandbox(rule, "A", history=["failed"])
     job_id, began = box.job("A").job_id, box.now
     box.agent.tables.started(job_id, began)
     assert box.sweep("2027-03-01 11:00") == [] and box.job("A").enabled
@@ -151,7 +152,7 @@ def test_a_refused_change_that_a_person_then_makes_stops_being_a_fault():
 @pytest.mark.parametrize(("changes", "done"), [(0, 1), (1, 1), (7, 1), (8, 0)])
 def test_a_job_that_changes_under_a_sweep_is_decided_afresh_up_to_eight_times(monkeypatch, changes, done):
     box = sandbox(policy("auto_disable", jobs="B", failures=2), "A", "B")
-    monkeypatch.setattr(box.store, "snapshots", lambda real=box.store.snapshots: (real()[0], real()[1][1:]))
+    monkeypatch.setattr(box.store, "snapshots", lambda real=box.store.snapshots, **_: (real()[0], real()[1][1:]))
     commits = before_commits(
         box,
         monkeypatch,
@@ -181,10 +182,22 @@ def fail_the_first(error):
     return action
 
 
-def test_one_broken_job_does_not_stop_the_rest(monkeypatch):
+def spoil_state(box, name):
+    box.store.query("UPDATE jobguard.jobs SET state = '{\"version\": 99}' WHERE job_id = ?", box.job(name).job_id)
+
+
+def test_one_broken_job_does_not_stop_the_rest():
     box = sandbox(GIVE_UP, "A", "B")
-    before_commits(box, monkeypatch, fail_the_first(ValueError("bad state")))
-    assert sweep(box.guard)[2:] == ([("B", DISABLED)], ["A: ValueError: bad state"])
+    spoil_state(box, "A")
+    done, (fault,) = sweep(box.guard)[2:]
+    assert done == [("B", DISABLED)] and fault.startswith("A: A newer jobguard")
+
+
+def test_one_refused_commit_does_not_stop_the_rest():
+    box = sandbox(GIVE_UP, "A", "B")
+    refusal = f"WHEN new.job_id = '{box.job('A').job_id}' BEGIN SELECT RAISE(ABORT, 'not today'); END"
+    box.store.query(f"CREATE TRIGGER no BEFORE INSERT ON jobguard.runs {refusal}")
+    assert sweep(box.guard)[2:] == ([("B", DISABLED)], ["A: not today"])
 
 
 def test_a_sweep_ends_at_once_when_the_server_goes_away(monkeypatch):
@@ -262,20 +275,21 @@ def test_each_jobs_notices_go_to_the_notifier_in_its_own_policy_folder(tmp_path)
     assert sorted(HEARD) == [(f"room {name}", f"jobguard on {swept.server}: {name}: disabled") for name in "AB"]
 
 
-def test_a_notifier_that_fails_is_a_fault_beside_the_others_and_is_tried_again(monkeypatch):
+def test_a_notifier_that_fails_is_a_fault_beside_the_others_and_is_tried_again():
     box = sandbox(chat("closed", failures=2), "A", "B")
-    before_commits(box, monkeypatch, fail_the_first(ValueError("bad state")))
-    assert [each.rpartition(": ")[2] for each in sweep(box.guard).faults] == ["bad state", "no such room"]
+    spoil_state(box, "A")
+    assert [each[-12:] for each in sweep(box.guard).faults] == ["om that one.", "no such room"]
     box.set_policies(chat("ops", failures=2))
-    assert sweep(box.guard).faults == [] and [room for room, _ in HEARD] == ["ops"]
+    assert len(sweep(box.guard).faults) == 1 and [room for room, _ in HEARD] == ["ops"]
 
 
-def test_a_notice_about_a_job_that_has_gone_finds_its_notifier_through_another_job(tmp_path):
+def test_a_notice_about_a_detached_job_finds_its_notifier_through_another_job(tmp_path):
     box = sandbox("")
     for name in ("A", "B"):
         guard = attach_with_a_file(box, name, tmp_path / name, chat("closed", jobs="A", failures=2))
     sweep(guard)
-    box.store.backend.call("dbo.sp_delete_job", job_name="A")
+    box.store.control("detach", "A")
+    (tmp_path / "A" / "main.toml").write_text("# Nothing.")
     (tmp_path / "B" / "main.toml").write_text(chat("ops", jobs="A", failures=2))
     guard.forget()
     assert sweep(guard).faults == [] and [room for room, _ in HEARD] == ["ops"]

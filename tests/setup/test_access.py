@@ -1,18 +1,21 @@
 """The three identities, on the embedded Agent, which can switch logins as SQL Server does."""
 
 import json
+from datetime import timedelta
 
 import pytest
 
 from jobguard.config.selector import Selector
 from jobguard.embedded.jobs import attach_jobs
+from jobguard.embedded.scripting import script_of
 from jobguard.model.errors import JobguardError
-from jobguard.runtime.sweep import sweep
+from jobguard.reports.status import status_of
 from jobguard.setup.attach import Options
 from jobguard.setup.doctor import examine
 from jobguard.setup.grants import missing_grants
 from jobguard.setup.undelete import plan_undelete
 from jobguard.store.backend import Access
+from jobguard.sweep.run import sweep
 from tests.support.site import on_demand, policy
 
 APP, OTHER, LOADER = "CORP\\app", "CORP\\other", "CORP\\loader"
@@ -146,3 +149,65 @@ def test_doctor_names_a_proxy_that_has_come_to_reach_too_far(embedded_site, box)
     embedded_site.backend.grant([Access("proxy_user", OTHER, "Loader")])
     attach_jobs(box.guard, ["Import"], Options(proxy="Loader"))
     assert [each.level for each in examine(lambda: box.guard) if "may use the proxy" in each.text] == ["problem"]
+
+
+def redeploy(box, name, script, owner=None):
+    if box.store.query("SELECT 1 FROM sysjobs WHERE name = ?", name):
+        box.store.backend.call("dbo.sp_delete_job", job_name=name)
+    box.store.run(script.operations(name, owner))
+    box.agent.take_charge([box.job(name).job_id])
+    box.advance("3m")
+
+
+def test_the_sweep_puts_a_header_back_with_the_proxy_that_a_person_gave_it(box):
+    plain = script_of(box.store, "Import")
+    grant(box, "Import")
+    attach_jobs(box.guard, ["Import"], Options(proxy="Loader"))
+    redeploy(box, "Import", plain)
+    assert box.sweep() == ["attached"] and box.job("Import").steps[0].proxy == "Loader"
+
+
+def test_a_proxy_is_never_taken_from_a_copys_steps(box):
+    box.add_job("Theirs", owner_login_name=APP, attach=False)
+    grant(box, "Theirs")
+    attach_jobs(box.guard, ["Theirs"], Options(proxy="Loader"))
+    redeploy(box, "Copy", script_of(box.store, "Theirs"))
+    assert box.start("Copy").notices == ["attached"]
+    box.sweep()
+    box.store.backend.call("dbo.sp_delete_jobstep", job_name="Copy", step_id=2)
+    box.advance("10m")
+    assert box.sweep() == ["unguarded"] and box.job("Copy").step("jobguard verdict") is None
+
+
+def test_another_owner_gets_the_pause_and_the_streak_and_a_person_must_give_it_the_requests(embedded_site, box):
+    plain = script_of(box.store, "Import")
+    grant(box, "Import")
+    attach_jobs(box.guard, ["Import"], Options(proxy="Loader"))
+    embedded_site.queue.submit("load")
+    box.start("Import", "failed")
+    embedded_site.queue.submit("load")
+    box.store.control("pause", "Import", "audit", box.now + timedelta(hours=1))
+    box.sweep()
+    redeploy(box, "Import", plain, owner="sa")
+    assert {"stranded", "attached"} <= set(box.sweep())
+    taken = box.store.snapshot("Import")
+    assert (taken.enrolment.pause_reason, status_of(taken).streak) == ("audit", 1)
+    assert taken.queue is None and taken.job.steps[0].proxy is None
+    for _ in range(2):
+        redeploy(box, "Import", plain, owner="sa")
+        box.sweep()
+        assert box.store.snapshot("Import").queue is None
+    with pytest.raises(JobguardError, match="no method"):
+        embedded_site.queue.submit("load")
+    attach_jobs(box.guard, ["Import"], Options())
+    assert box.store.snapshot("Import").queue.open == 1
+
+
+def test_nobody_can_adopt_another_owners_job_or_see_what_it_inherits(embedded_site, box):
+    box.add_job("Backup")
+    redeploy(box, "Backup", script_of(box.store, "Backup"))
+    job_id = box.job("Backup").job_id
+    with embedded_site.backend.session.logged_in(APP):
+        assert box.store.roster() == ({}, [], [])
+        with pytest.raises(JobguardError, match="may not act"):
+            box.store.adopt(job_id)

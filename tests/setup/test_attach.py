@@ -7,10 +7,10 @@ import pytest
 from jobguard.config.selector import Selector
 from jobguard.embedded.jobs import add_job, add_schedule, attach_jobs
 from jobguard.model.errors import JobguardError
-from jobguard.model.header import rewired
+from jobguard.model.inspection import header_fault
+from jobguard.model.launcher import Launcher, read_command
 from jobguard.reports.status import status_of
 from jobguard.setup import attach
-from jobguard.setup.launcher import Launcher
 from jobguard.setup.undelete import plan_undelete
 from tests.support.site import FULL, on_demand, policy
 
@@ -64,7 +64,7 @@ def test_attach_then_detach_gives_back_any_step_graph(site, jumps):
             attach_jobs(box.guard, [name], attach.Options(on_error=chance.choice(["run", "fail"])))
         guarded = box.job(name)
         added = len(guarded.steps) - len(steps.steps)
-        assert rewired(guarded, steps.start_step) is None
+        assert header_fault(site.store.snapshot(name)) is None
         for old, new in zip(steps.steps, guarded.steps[added:], strict=True):
             for was, now in ((old.on_success, new.on_success), (old.on_fail, new.on_fail)):
                 assert new.target(now) == (old.target(was) and old.target(was) + added)
@@ -241,14 +241,14 @@ def test_attaching_again_keeps_the_listener_and_other_folders_jobs(embedded_site
 
 
 def test_step_commands_are_quoted_for_windows():
-    command = Launcher(r"C:\Program Files\jobguard\python.exe").check("D:\\DBA & Ops\\")
+    command = Launcher(r"C:\Program Files\jobguard\python.exe").command("check")
     assert command.startswith(
         r'"C:\Program Files\jobguard\python.exe" -I -X utf8 -m jobguard check --server "$(ESCAPE_DQ'
     )
-    assert command.endswith(r'--policies "D:\DBA & Ops\\"')
+    assert read_command(command).launcher == Launcher(r"C:\Program Files\jobguard\python.exe")
     for path in ("%TEMP%", 'a"b', "$(JOBNAME)"):
         with pytest.raises(JobguardError, match="cannot carry"):
-            Launcher().check(path)
+            Launcher(path).command("check")
 
 
 @pytest.mark.parametrize("level", [2, 3])

@@ -30,17 +30,21 @@ site.write(
     + policy("window", "freeze", "ETL", deny=["Fri 2027-03-05 20:00-24:00", "22:00-23:59"])
     + policy("auto_delete", jobs="Trace", after="1h")
     + policy("auto_disable", jobs="Export - Daily", failures=9)
+    + policy("auto_disable", "others", ["Loose", "Taken off"], failures=9)
     + on_demand()
 )
 box = site.sandbox(now="2026-03-02 09:00")
 box.guard.path = str(site.policies)
-names = ["ETL", "Trace", "Import", "Export - Daily", "Export – Daily"]
+names = ["ETL", "Trace", "Import", "Export - Daily", "Export – Daily", "Taken off"]
 for name in names:
     box.add_job(name, history=["succeeded", "failed"], attach=False)
 old = Launcher("C:\\old\\python.exe", "listener")
 site.call("jobguard.configure", sweep_command=old.sweep())
 for plan in attach.plan(box.guard, Selector.of(names), attach.Options(old)):
     site.call(plan.call.procedure, **plan.call.arguments)
+box.add_job("Loose", attach=False)
+site.store.control("detach", "Taken off")
+site.store.control("run_once", "Export - Daily")
 site.call("jobguard.put_policy", name="nights", kind="window", settings='{"jobs": "Import"}')
 site.sql(
     "INSERT INTO jobguard.windows (policy, weekday, start_time, end_time) VALUES ('nights', 'daily', '0:00', '24:00')"

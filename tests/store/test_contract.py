@@ -195,7 +195,7 @@ def test_run_once_lets_one_start_past_a_pause_and_a_window(site):
         ("ETL", " ", 1, "reason"),
         ("ETL", "x", -1, "passed"),
         ("E_L", "x", 1, "No attached job"),
-        ("Loose", "x", 1, "No attached job"),
+        ("Loose", "x", 1, "not attached"),
     ],
 )
 def test_bad_pauses_are_refused(site, name, reason, hours, words):

@@ -51,7 +51,9 @@ def test_install_repeats_and_uninstall_leaves_only_the_jobs(engine_site, reinsta
         {"operator": "DBA", "retention_days": 7}
     ]
     sweeper = site.store.snapshot("jobguard sweep").job
-    assert [step.subsystem for step in sweeper.steps] == ["CmdExec"] and sweeper.schedules[0].repeat_seconds == 300
+    assert [step.subsystem for step in sweeper.steps] == ["CmdExec", "TSQL"] and sweeper.schedules[
+        0
+    ].repeat_seconds == 60
 
     assert site.run("attach", "--python", "C:\\new\\python.exe").code == 0
     assert site.store.snapshot("jobguard sweep").job.steps[0].command.startswith('"C:\\new')

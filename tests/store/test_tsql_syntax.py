@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from jobguard.setup.launcher import VERDICT_COMMAND
+from jobguard.model.launcher import SWEEP_FAILED_COMMAND, VERDICT_COMMAND
 from jobguard.store.backend import Access
 from jobguard.store.msdb import script
 from tests.support.site import jobguard, on_demand, policy
@@ -84,7 +84,8 @@ def test_grants():
 
 
 def test_the_verdict_step_the_stand_in_and_the_docs():
-    assert not faults(re.sub(r"\$\(ESCAPE_NONE\(\w+\)\)", "0x01", VERDICT_COMMAND))
+    for command in (VERDICT_COMMAND, SWEEP_FAILED_COMMAND):
+        assert not faults(re.sub(r"\$\(ESCAPE_NONE\(\w+\)\)", "0x01", command))
     assert not faults("\nGO\n".join(batches_of(STAND_IN)))
     for page in SQL.parent.glob("docs/*.md"):
         for block in re.findall(r"(?s)```sql\n(.*?)```", page.read_text(encoding="utf-8")):

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from jobguard.embedded.sqlite.backend import Sqlite
+from jobguard.model.inspection import header_fault
 from jobguard.store.backend import SCHEMA_VERSION
 from tests.support.site import EngineSite, policy
 from tests.support.tsql import batches_of
@@ -79,7 +80,9 @@ def layout(site):
 
 
 def rows(site):
-    return {table: site.sql(f"SELECT * FROM jobguard.{table} ORDER BY 1, 2") for table in TABLES}
+    """A saved Agent has had its migration by now, and has the column that only `install` fills."""
+    found = {table: site.sql(f"SELECT * FROM jobguard.{table} ORDER BY 1, 2") for table in TABLES}
+    return found | {"jobs": [{key: row[key] for key in row if key != "launcher"} for row in found["jobs"]]}
 
 
 def test_every_row_comes_through_and_every_step_is_repointed(old):
@@ -103,6 +106,34 @@ def test_every_row_comes_through_and_every_step_is_repointed(old):
     assert "patching" in old.run("check", "--job", "ETL").out and old.run("undelete", "Trace").code == 0
     assert old.queue.submit("load", key="1") == before["requests"][1]["id"]
     assert old.run("detach", "ETL").code == 0 and old.store.snapshot("ETL").job.operator == "DBA"
+
+
+def test_an_upgraded_server_stays_guarded_with_nothing_new_to_tell(old):
+    installed = old.run("install", "--python", NEW)
+    assert installed.out.endswith("guards them.\n  Loose\n  Taken off\n") and str(old.policies) in installed.out
+    sweeper = old.store.snapshot("jobguard sweep").job
+    assert sweeper.schedules[0].repeat_seconds == 60 and sweeper.steps[0].on_fail == (4, 2)
+    assert [header_fault(each) for each in old.store.snapshots()[1]] == [None] * 4
+    assert old.store.snapshot("Export - Daily").enrolment.runs_once_at(old.store.snapshots()[0].now)
+
+    old.call("sp_delete_job", job_name="ETL")
+    old.call("sp_add_job", job_name="ETL")
+    before = len(old.sql("SELECT id FROM jobguard.notices WHERE kind = 'unguarded'"))
+    assert old.run("install", "--auto-attach").code == 0
+    old.sql("UPDATE sysjobs SET date_modified = '2020-01-01T00:00:00' WHERE name IN ('Loose', 'Taken off')")
+    old.run("sweep")
+    assert {"ETL", "Loose"} <= (attached := {each.job.name for each in old.store.snapshots()[1]})
+    assert "Taken off" not in attached and old.store.snapshot("ETL").enrolment.pause_reason == "patching"
+    assert len(old.sql("SELECT id FROM jobguard.notices WHERE kind = 'unguarded'")) == before
+
+
+def test_the_upgrade_leaves_an_interval_that_a_person_chose(old):
+    old.sql("UPDATE sysschedules SET freq_subday_interval = 10 WHERE name = 'jobguard sweep'")
+    old.run("install")
+    assert old.store.snapshot("jobguard sweep").job.schedules[0].repeat_seconds == 600
+    old.sql("UPDATE sysschedules SET freq_subday_interval = 5 WHERE name = 'jobguard sweep'")
+    old.run("install")
+    assert old.store.snapshot("jobguard sweep").job.schedules[0].repeat_seconds == 300
 
 
 @pytest.mark.parametrize("text", [policy("window", "late", "ETL", deny="9:00-6:00"), ""], ids=["unclear", "empty"])

@@ -98,7 +98,8 @@ CREATE PROCEDURE dbo.sp_update_job
     @description nvarchar(512) = NULL, @start_step_id int = NULL, @category_name nvarchar(128) = NULL,
     @notify_level_eventlog int = NULL, @notify_level_email int = NULL, @notify_level_netsend int = NULL,
     @notify_level_page int = NULL, @notify_email_operator_name nvarchar(128) = NULL,
-    @notify_netsend_operator_name nvarchar(128) = NULL, @notify_page_operator_name nvarchar(128) = NULL, @delete_level int = NULL
+    @notify_netsend_operator_name nvarchar(128) = NULL, @notify_page_operator_name nvarchar(128) = NULL, @delete_level int = NULL,
+    @owner_login_name nvarchar(128) = NULL
 AS
 BEGIN
     DECLARE @code int;
@@ -121,7 +122,8 @@ BEGIN
     IF @start_step_id < 1 OR @start_step_id > (SELECT COUNT(*) + 1 FROM dbo.sysjobsteps WHERE job_id = @job_id)
         BEGIN RAISERROR(N'@start_step_id is out of range (Agent error 14266).', 16, 1); RETURN 1; END;
     UPDATE dbo.sysjobs
-    SET name = ISNULL(@new_name, name), enabled = ISNULL(@enabled, enabled), description = ISNULL(@description, description),
+    SET name = ISNULL(@new_name, name), enabled = ISNULL(@enabled, enabled), description = NULLIF(ISNULL(@description, description), N''),
+        owner_sid = CASE WHEN @owner_login_name IS NULL THEN owner_sid ELSE SUSER_SID(@owner_login_name) END,
         start_step_id = ISNULL(@start_step_id, start_step_id), category_id = @category,
         notify_level_eventlog = ISNULL(@notify_level_eventlog, notify_level_eventlog),
         notify_email_operator_id = @email, notify_level_email = @email_level, notify_page_operator_id = @page,
@@ -258,16 +260,17 @@ GO
 CREATE PROCEDURE dbo.sp_update_jobstep
     @job_id uniqueidentifier = NULL, @job_name nvarchar(128) = NULL, @step_id int, @command nvarchar(max) = NULL,
     @additional_parameters nvarchar(max) = NULL, @on_success_action tinyint = NULL, @on_success_step_id int = NULL,
-    @on_fail_action tinyint = NULL, @on_fail_step_id int = NULL
+    @on_fail_action tinyint = NULL, @on_fail_step_id int = NULL, @step_name nvarchar(128) = NULL,
+    @subsystem nvarchar(40) = NULL, @database_name nvarchar(128) = NULL, @cmdexec_success_code int = NULL
 AS
 BEGIN
     DECLARE @code int;
     IF EXISTS (SELECT 1 FROM dbo.agent_stand_in WHERE returns_one = N'sp_update_jobstep') RETURN 1;
     SET NOCOUNT ON;
-    DECLARE @subsystem nvarchar(40), @file nvarchar(200), @proxy_id int;
+    DECLARE @file nvarchar(200), @proxy_id int;
     EXEC @code = dbo.stand_in_job @job_id OUTPUT, @job_name;
     IF @code <> 0 RETURN 1;
-    SELECT @subsystem = subsystem, @file = output_file_name, @proxy_id = proxy_id,
+    SELECT @subsystem = ISNULL(@subsystem, subsystem), @file = output_file_name, @proxy_id = proxy_id,
         @on_success_action = ISNULL(@on_success_action, on_success_action), @on_fail_action = ISNULL(@on_fail_action, on_fail_action),
         @on_success_step_id = ISNULL(@on_success_step_id, on_success_step_id), @on_fail_step_id = ISNULL(@on_fail_step_id, on_fail_step_id)
     FROM dbo.sysjobsteps WHERE job_id = @job_id AND step_id = @step_id;
@@ -276,7 +279,9 @@ BEGIN
         @on_fail_step_id, @file, @proxy_id;
     IF @code <> 0 RETURN 1;
     UPDATE dbo.sysjobsteps
-    SET command = ISNULL(@command, command), additional_parameters = @additional_parameters, on_success_action = @on_success_action,
+    SET step_name = ISNULL(@step_name, step_name), subsystem = @subsystem, database_name = ISNULL(@database_name, database_name),
+        cmdexec_success_code = ISNULL(@cmdexec_success_code, cmdexec_success_code),
+        command = ISNULL(@command, command), additional_parameters = @additional_parameters, on_success_action = @on_success_action,
         on_success_step_id = @on_success_step_id, on_fail_action = @on_fail_action, on_fail_step_id = @on_fail_step_id
     WHERE job_id = @job_id AND step_id = @step_id;
     RETURN 0;
@@ -289,7 +294,7 @@ BEGIN
     SET NOCOUNT ON;
     EXEC @code = dbo.stand_in_job @job_id OUTPUT, @job_name;
     IF @code <> 0 RETURN 1;
-    DELETE dbo.sysjobsteps WHERE job_id = @job_id AND step_id = @step_id;
+    DELETE dbo.sysjobsteps WHERE job_id = @job_id AND @step_id IN (0, step_id);
     IF @@ROWCOUNT = 0 BEGIN RAISERROR(N'@step_id is out of range (Agent error 14266).', 16, 1); RETURN 1; END;
     UPDATE dbo.sysjobsteps
     SET step_id = step_id - CASE WHEN step_id > @step_id THEN 1 ELSE 0 END,
@@ -302,7 +307,8 @@ BEGIN
 END;
 GO
 CREATE PROCEDURE dbo.sp_update_schedule
-    @schedule_id int, @enabled tinyint = NULL, @active_start_date int = NULL, @active_start_time int = NULL
+    @schedule_id int, @enabled tinyint = NULL, @active_start_date int = NULL, @active_start_time int = NULL,
+    @freq_subday_interval int = NULL
 AS
 BEGIN
     SET NOCOUNT ON;
@@ -321,7 +327,8 @@ BEGIN
     IF @active_start_date NOT BETWEEN 19900101 AND @last_day BEGIN RAISERROR(N'The start date is not valid (Agent error 14266).', 16, 1); RETURN 1; END;
     UPDATE msdb.dbo.sysschedules
     SET enabled = @enabled, active_start_date = @active_start_date, active_start_time = @active_start_time,
-        active_end_date = @last_day, active_end_time = @ends, version_number = version_number + 1
+        active_end_date = @last_day, active_end_time = @ends,
+        freq_subday_interval = ISNULL(@freq_subday_interval, freq_subday_interval), version_number = version_number + 1
     WHERE schedule_id = @schedule_id;
     RETURN 0;
 END;

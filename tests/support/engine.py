@@ -20,7 +20,11 @@ _TEST_CLOCK = """CREATE VIEW jobguard.clock AS
 SELECT CAST(ISNULL(utc, SYSUTCDATETIME()) AS datetime2(3)) AS utc,
     ISNULL(offset_minutes, DATEPART(TZOFFSET, SYSDATETIMEOFFSET())) AS offset_minutes
 FROM msdb.dbo.jobguard_test_clock;"""
-_TABLES = "jobs overrides runs actions notices archives policies windows methods submitters requests"
+# The embedded Agent plays the service, and has no session of Agent's.
+_TEST_SERVICE = "CREATE VIEW jobguard.agent_service AS SELECT agent_is_down AS is_down FROM dbo.jobguard_test_service;"
+_TABLES = "jobs unattached overrides runs actions notices archives policies windows methods submitters requests"
+_SETTINGS = """timezone operator swept_at policy_path launcher auto_attach sweep_gap sweep_allowance swept_well_at
+stale_told_at failure_told_at"""
 _MADE = {"dbo.sp_add_job": "job_name", "dbo.sp_add_operator": "name", "dbo.sp_add_category": "name"}
 
 
@@ -45,13 +49,17 @@ class Recording(Msdb):
     def run(self, operations):
         # What is made only if it is missing may be somebody else's.
         calls = [each for each in operations if isinstance(each, Call)]
-        for condition, then in (each for each in operations if isinstance(each, When)):
-            made = [call for call in then if isinstance(call, Call) and call.procedure in _MADE]
-            if made and self.query(f"SELECT 1 AS holds WHERE {condition.text}", *condition.parameters):
-                calls += made
+        calls += self._conditional(operations)
         super().run(operations)
         for call in calls:
             self._note(*call)
+
+    def _conditional(self, operations):
+        for condition, then in (each for each in operations if isinstance(each, When)):
+            made = [call for call in then if isinstance(call, Call) and call.procedure in _MADE]
+            made += self._conditional(then)
+            if made and self.query(f"SELECT 1 AS holds WHERE {condition.text}", *condition.parameters):
+                yield from made
 
     def _note(self, procedure, arguments):
         if procedure in _MADE:
@@ -81,6 +89,8 @@ class Engine:
         backend = self.backend
         backend.query("CREATE TABLE dbo.jobguard_test_clock (utc datetime2(3), offset_minutes int);")
         backend.query("INSERT dbo.jobguard_test_clock VALUES (NULL, NULL);")
+        backend.query("CREATE TABLE dbo.jobguard_test_service (agent_is_down int);")
+        backend.query("INSERT dbo.jobguard_test_service VALUES (0);")
         if not self.real:
             backend.batches(batches_of(STAND_IN))
         backend.query(
@@ -89,6 +99,7 @@ class Engine:
 
     def install(self, settable_clock=True):
         batches = schema.installing([])
+        batches = [_TEST_SERVICE if "CREATE VIEW jobguard.agent_service" in each else each for each in batches]
         if settable_clock:
             batches = [_TEST_CLOCK if "CREATE VIEW jobguard.clock" in each else each for each in batches]
         self.backend.batches(batches)
@@ -101,7 +112,9 @@ class Engine:
     def reset(self):
         backend = self.backend
         self.set_clock(None)
+        backend.query("UPDATE dbo.jobguard_test_service SET agent_is_down = 0;")
         if not self.real:
+            backend.query("DELETE syssessions; INSERT syssessions (agent_start_date) VALUES ('20200101');")
             backend.query("UPDATE agent_stand_in SET fails_with = NULL, returns_one = NULL, renumbers_jumps = 1;")
             backend.query("DELETE sent_mail; DELETE sysmaintplan_subplans;")
             backend.query("DELETE sysalerts; DELETE sysproxies; DELETE sysproxylogin; DELETE sysproxysubsystem;")
@@ -112,7 +125,7 @@ class Engine:
         if self._exists("jobguard.jobs"):
             backend.query(" ".join(f"DELETE jobguard.{table};" for table in _TABLES.split()))
             backend.query(
-                "UPDATE jobguard.settings SET timezone = NULL, operator = NULL, swept_at = NULL, retention_days = 90;"
+                f"UPDATE jobguard.settings SET retention_days = 90, {' = NULL, '.join(_SETTINGS.split())} = NULL;"
             )
 
     def remove_agent_objects(self):
@@ -137,7 +150,7 @@ class Engine:
                 backend.query(f"DROP {kind} IF EXISTS {name};")
             for role in re.findall(r"CREATE ROLE (\w+)", STAND_IN):
                 backend.query(f"IF DATABASE_PRINCIPAL_ID(N'{role}') IS NOT NULL DROP ROLE {role};")
-        backend.query("DROP TABLE IF EXISTS dbo.jobguard_test_clock;")
+        backend.query("DROP TABLE IF EXISTS dbo.jobguard_test_clock; DROP TABLE IF EXISTS dbo.jobguard_test_service;")
 
     def _exists(self, name):
         return self.backend.query(f"SELECT OBJECT_ID(N'{name}') AS id;")[0]["id"] is not None

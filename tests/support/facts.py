@@ -14,6 +14,7 @@ from jobguard.engine.policy import Policy
 from jobguard.engine.workload import QueuePolicy, Workload
 from jobguard.model.header import CHECK, DRAIN, VERDICT
 from jobguard.model.job import GO_TO, NEXT_STEP, ON_FAILURE, QUIT_FAILURE, QUIT_SUCCESS, Alert, Job, Route, Step
+from jobguard.model.launcher import VERDICT_COMMAND, Launcher
 from jobguard.model.run import AGENT_CANCELLED, AGENT_FAILED, AGENT_SUCCEEDED, AgentOutcome, OpenRun
 from jobguard.model.schedule import Schedule
 from jobguard.model.snapshot import Enrolment, QueueDepth, Server, Snapshot
@@ -55,9 +56,11 @@ def attached_steps(*own, on_error="run", drain=False):
     """The header as `attach` writes it, then a drain step if there is one, then steps of these names."""
     names = [DRAIN, *own] if drain else own
     work = [Step(number, name, on_success=NEXT) for number, name in enumerate(names, 3)]
+    if drain:
+        work[0] = work[0]._replace(subsystem="CmdExec", command=Launcher().command("drain"))
     return (
-        Step(1, CHECK, on_success=go_to(3), on_fail=NEXT),
-        Step(2, VERDICT, on_fail=go_to(3) if on_error == "run" else FAIL),
+        Step(1, CHECK, "CmdExec", go_to(3), NEXT, Launcher().command("check")),
+        Step(2, VERDICT, on_fail=go_to(3) if on_error == "run" else FAIL, command=VERDICT_COMMAND, database="msdb"),
         *work[:-1],
         *(last._replace(on_success=SUCCEED) for last in work[-1:]),
     )
@@ -80,8 +83,9 @@ def given(*, now="12:00", state=None, **facts):
     def take(kind):
         return {name: facts.pop(name) for name in kind._fields if name in facts}
 
+    version = facts.pop("version", 0)
     the_job = job(**take(Job))
-    enrolment = Enrolment(error_action=GO_TO, state=(state or State()).text())._replace(**take(Enrolment))
+    enrolment = Enrolment(version, error_action=GO_TO, state=(state or State()).text())._replace(**take(Enrolment))
     return Snapshot(Server(at(now), ZONE), the_job, enrolment)._replace(**facts)
 
 
@@ -195,8 +199,7 @@ def facts_shown(snapshot, ask=check, **options):
     """The facts that a policy is given."""
     shown = []
     ask(snapshot, policy(answer=shown.append, **options))
-    (facts,) = shown
-    return facts
+    return shown[0]
 
 
 def kinds(decision):

@@ -141,6 +141,11 @@ class Site:
         noise = ("job_id", "schedule_id", "version_number", "date_created", "date_modified", "step_uid", "schedule_uid")
         return [{key: value for key, value in row.items() if key not in noise} for row in (job, *steps, *schedules)]
 
+    def mail(self):
+        """The subject of each mail so far, without the server's name."""
+        self.needs_stand_in()
+        return [row["subject"].partition(": ")[2] for row in self.sql("SELECT subject FROM sent_mail ORDER BY id")]
+
     def stop_renumbering_jumps(self):
         """Inserting a step then leaves the others' jumps where they were."""
         self.needs_stand_in()

@@ -4,11 +4,8 @@ import os
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 
-from rich.console import Console
-from rich.progress import track
-
 from jobguard.cli import connection, interpreter, options
-from jobguard.cli.output import print_json, print_table, warn
+from jobguard.cli.output import print_json, print_table, warn, with_progress
 from jobguard.model.errors import JobguardError, UnreachableError
 from jobguard.model.job import SWEEP_JOB
 from jobguard.model.text import count
@@ -25,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "With no job named, it attaches every job that a policy selects, and updates those attached already."
     )
     options.add_selection(parser)
-    connection.add_policies(parser, "where they were before, or else the tables alone")
+    connection.add_policies(parser)
     parser.add_argument("--header", action=BooleanOptionalAction, help="--no-header enrols a job for the sweep alone")
     parser.add_argument(
         "--on-error", type=str.lower, choices=("run", "fail", "auto"), help="what a broken guard does to the job"
@@ -61,9 +58,7 @@ def run(args: Namespace) -> int:
         print_table(["Job", "Plan", "Policies", "On error", "Notes"], rows)
     if wanted and not args.script and not args.plan:
         _confirm(args, sum(each.job != SWEEP_JOB for each in wanted))
-        console = Console(stderr=True)
-        progress = track(plans, "Attaching", console=console, transient=True, disable=not console.is_terminal)
-        plans = [_carried_out(guard.store, each) for each in progress]
+        plans = [_carried_out(guard.store, each) for each in with_progress(plans, "Attaching")]
         if not args.json:
             print(f"Attached {count(sum(bool(each.operations) for each in plans), 'job')}.")
     if args.json and not args.script:

@@ -1,17 +1,13 @@
 """`jobguard check`."""
 
-import faulthandler
 import io
 import json
-import os
-import sys
-import threading
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from datetime import datetime
 
 from jobguard.cli import connection, options
+from jobguard.cli.deadline import deadline
 from jobguard.cli.output import inert
 from jobguard.model.errors import JobguardError
 from jobguard.model.header import EXIT_SKIP
@@ -33,7 +29,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     start, chatter = _start(args), io.StringIO()
-    with _deadline() as settled:
+    with deadline(
+        _GIVE_UP_SECONDS, f"The check gave up after {_GIVE_UP_SECONDS} seconds. Run `jobguard doctor`."
+    ) as settled:
         # The verdict must be the first line, whatever a plugin prints.
         with redirect_stdout(chatter), redirect_stderr(chatter):
             guard = connection.open_guard(args, query_seconds=_QUERY_SECONDS)
@@ -79,28 +77,3 @@ def _start(args: Namespace) -> datetime | None:
         raise JobguardError(
             f"--run-date {args.run_date} --run-time {args.run_time} is not YYYYMMDD and HHMMSS."
         ) from None
-
-
-@contextmanager
-def _deadline() -> Iterator[list[int]]:
-    """End the process if the block takes too long: with the exit code put in the list, or as an error."""
-    settled: list[int] = []
-    stream = sys.stderr
-
-    def give_up() -> None:
-        if not settled:
-            stream.write(f"jobguard: The check gave up after {_GIVE_UP_SECONDS} seconds. Run `jobguard doctor`.\n")
-            stream.flush()
-        os._exit(settled[0] if settled else 1)
-
-    timer = threading.Timer(_GIVE_UP_SECONDS, give_up)
-    timer.daemon = True
-    timer.start()
-    with open(os.devnull, "w") as nowhere:
-        # A plugin stuck in C code holds the interpreter, and then only this watchdog still runs.
-        faulthandler.dump_traceback_later(_GIVE_UP_SECONDS + 1, exit=True, file=nowhere)
-        try:
-            yield settled
-        finally:
-            faulthandler.cancel_dump_traceback_later()
-            timer.cancel()

@@ -3,7 +3,6 @@
 from argparse import ArgumentParser, Namespace
 
 from jobguard.cli import controls, options
-from jobguard.runtime.control import act
 from jobguard.store import admin
 from jobguard.store.msdb import script
 
@@ -14,9 +13,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    store, _, jobs = controls.selected_jobs(args, "detach")
+    control = controls.Control(args, "detach")
     if args.script:
-        batches = [script.statements([admin.detach(each.job.name, args.reason)]) for each in jobs]
+        batches = [script.statements([admin.detach(each.snapshot.job.name, args.reason)]) for each in control.subjects]
         print(script.as_script(batches, ["Run `jobguard attach` on these jobs."]), end="")
         return 0
-    return controls.report(args, [act(store, job, "detach", args.reason) for job in jobs], "detached")
+    return control.report(control.carry_out(), lambda _: "detached")

@@ -23,7 +23,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     lease = max(1, round(args.lease.total_seconds())) if args.lease else LEASE_SECONDS
     guard = connection.open_guard(args, query_seconds=30)
-    drained = Workers(Drain(guard, guard.attached(args.job, args.job_id), lease), guard.store.backend).run()
+    snapshot = guard.attached(args.job, args.job_id)
+    if args.job_id:
+        guard.distrust_step(snapshot)
+    drained = Workers(Drain(guard, snapshot, lease), guard.store.backend).run()
     failed = [each for each in drained.ended if each.status == "failed"]
     if args.json:
         print_json(drained)

@@ -8,6 +8,7 @@ from jobguard.cli.output import inert, print_json
 from jobguard.model.times import parse_moment, show
 from jobguard.reports import explain
 from jobguard.reports.page import remarks
+from jobguard.runtime.lookup import as_adopted
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -19,15 +20,18 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     guard = connection.open_guard(args)
-    snapshot = guard.store.snapshot(args.job)
+    (snapshot,) = as_adopted(guard.store, [guard.store.snapshot(args.job)])
     zone, it = snapshot.server.zone, explain.explain(guard, snapshot, args.at)
     if args.json:
         print_json(it, zone)
         return 0
-    lines = [f"{it.job}, starting at {show(it.at, zone)}", it.headline, ""]
+    lines = [it.conclusion, *(f"Warning: {each}" for each in it.warnings), ""]
     for each in it.policies:
         does = "; ".join(each.effects) or each.verdict
-        lines += [f"{each.name} ({each.kind}): {'would ' * (each.mode == 'observe')}{does}", f"  from {each.source}"]
+        lines += [
+            f"{each.name} ({each.kind}): {'would ' * (each.mode == 'observe' or bool(it.status.unguarded))}{does}",
+            f"  from {each.source}",
+        ]
         lines += [f"  {each.evidence}"] if each.evidence else []
     success = show(it.status.last_success, zone) if it.status.last_success else "none known"
     lines += [
@@ -35,7 +39,6 @@ def run(args: Namespace) -> int:
         f"Streak: {it.status.streak}. Last success: {success}.",
         *(each[0].upper() + each[1:] + "." for each in remarks(it.status, zone)),
         f"Next work: {show(it.next_work, zone) if it.next_work else f'none planned; {it.no_next_work}'}.",
-        *(f"Warning: {each}" for each in it.warnings),
     ]
     print(*map(inert, lines), sep="\n")
     return 0

@@ -12,7 +12,7 @@ _SKIPS_SHOWN = 20
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    connection.add_policies(parser, "the tables' rows")
+    connection.add_policies(parser, "the server's")
     parser.add_argument("--all-runs", action="store_true", help=f"list every skipped run, not the last {_SKIPS_SHOWN}")
 
 

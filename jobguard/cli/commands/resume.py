@@ -3,7 +3,6 @@
 from argparse import ArgumentParser, Namespace
 
 from jobguard.cli import controls
-from jobguard.runtime.control import act
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -11,5 +10,5 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    store, _, jobs = controls.selected_jobs(args, "resume")
-    return controls.report(args, [act(store, job, "resume", args.reason) for job in jobs], "resumed")
+    control = controls.Control(args, "resume")
+    return control.report(control.carry_out(), lambda result: "still paused" if result.paused_until else "resumed")

@@ -3,7 +3,6 @@
 from argparse import ArgumentParser, Namespace
 
 from jobguard.cli import controls
-from jobguard.runtime.control import act
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -11,5 +10,5 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    store, _, jobs = controls.selected_jobs(args, "run_once")
-    return controls.report(args, [act(store, job, "run_once", args.reason) for job in jobs], "the next start will run")
+    control = controls.Control(args, "run_once")
+    return control.report(control.carry_out(), lambda _: "the next start within 24 hours will run")

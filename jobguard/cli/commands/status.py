@@ -4,21 +4,28 @@ from argparse import ArgumentParser, Namespace
 
 from jobguard.cli import connection, options
 from jobguard.cli.output import print_json, print_table, warn
-from jobguard.config.selector import chosen
-from jobguard.model.errors import describe
+from jobguard.model.errors import JobguardError, describe
 from jobguard.reports import status
 from jobguard.reports.page import remarks
-from jobguard.store.store import Store
+from jobguard.runtime.coverage import missing_guard
+from jobguard.runtime.lookup import find_jobs
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_selection(parser)
+    connection.add_policies(parser)
 
 
 def run(args: Namespace) -> int:
-    server, snapshots = Store(connection.open_backend(args)).snapshots()
-    selector = options.selector(args)
-    snapshots = chosen(snapshots, selector, "attached job") if selector else snapshots
+    guard, selector = connection.open_guard(args), options.selector(args)
+    server, snapshots = find_jobs(guard.store, selector)
+    snapshots = [
+        each
+        for each in snapshots
+        if each.enrolment or (selector and selector.names(each.job)) or missing_guard(guard, each)
+    ]
+    if selector and not snapshots:
+        raise JobguardError("No attached job matches that selection.")
     statuses = []
     for each in snapshots:
         try:

@@ -42,7 +42,9 @@ class _Outlook(NamedTuple):
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("paths", nargs="*", metavar="PATH", help="policy files or folders")
     parser.add_argument("--show", action="store_true", help="print each window's next open stretches")
-    parser.epilog = "It needs no server. Given one, it checks the policy tables there as well."
+    parser.epilog = (
+        "It needs no server. Given one, it checks its policy tables too, and with no PATH its policy folder."
+    )
 
 
 def run(args: Namespace) -> int:
@@ -50,6 +52,8 @@ def run(args: Namespace) -> int:
     server = None
     if connection.named_targets(args):
         server = Store(connection.open_backend(args)).snapshots()[0]
+        if server.policy_path and not args.paths:
+            found = {source.name: source for source in sources.from_path_in_time(server.policy_path)}
         found |= {source.name: source for source in sources.from_rows(server.policy_rows, server.window_rows)}
     elif not found:
         raise JobguardError(

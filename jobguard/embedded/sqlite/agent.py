@@ -56,6 +56,11 @@ def sp_update_job(db: Session, job_id: str | None = None, job_name: str | None =
     job = _own_job(db, job_id, job_name)
     if name := settings.pop("new_name", None):
         settings["name"] = name
+    if owner := settings.pop("owner_login_name", None):
+        db.require_sysadmin("Giving a job to another login")
+        settings["owner_sid"] = owner
+    if settings.get("description") == "":
+        settings["description"] = None
     if category := settings.pop("category_name", None):
         settings["category_id"] = db.value("SELECT category_id FROM syscategories WHERE name = ?", category)
         _require(settings["category_id"] is not None, 14234, f"There is no category '{category}'")
@@ -87,7 +92,9 @@ def sp_delete_job(db: Session, job_id: str | None = None, job_name: str | None =
 def sp_start_job(db: Session, job_id: str | None = None, job_name: str | None = None) -> None:
     job_id = _own_job(db, job_id, job_name)["job_id"]
     _require(not db.is_running(job_id), 22022, "The job is already running")
-    db.change("REPLACE INTO sysjobactivity VALUES (?, 1, ?, NULL, NULL)", job_id, db.getdate())
+    db.change(
+        "REPLACE INTO sysjobactivity SELECT ?, MAX(session_id), ?, NULL, NULL FROM syssessions", job_id, db.getdate()
+    )
 
 
 def sp_add_jobstep(db: Session, job_id: str | None = None, job_name: str | None = None, **step: Any) -> None:
@@ -120,7 +127,7 @@ def sp_update_jobstep(
 def sp_delete_jobstep(db: Session, step_id: int, job_id: str | None = None, job_name: str | None = None) -> None:
     job = _own_job(db, job_id, job_name)
     job_id = job["job_id"]
-    deleted = db.change("DELETE FROM sysjobsteps WHERE job_id = ? AND step_id = ?", job_id, step_id)
+    deleted = db.change("DELETE FROM sysjobsteps WHERE job_id = ? AND ? IN (0, step_id)", job_id, step_id)
     _require(bool(deleted), 14266, "@step_id is out of range")
     for column in ("step_id", "on_success_step_id", "on_fail_step_id"):
         db.change(f"UPDATE sysjobsteps SET {column} = {column} - 1 WHERE job_id = ? AND {column} > ?", job_id, step_id)

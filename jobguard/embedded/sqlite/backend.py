@@ -10,7 +10,19 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
-from jobguard.embedded.sqlite import agent, archives, controls, decisions, notices, reads, requests, steps
+from jobguard.embedded.sqlite import (
+    agent,
+    archives,
+    controls,
+    decisions,
+    identity,
+    notices,
+    overrides,
+    reads,
+    requests,
+    steps,
+    verdicts,
+)
 from jobguard.embedded.sqlite.migrations import migrate
 from jobguard.embedded.sqlite.session import Row, RowSets, Session
 from jobguard.model.errors import JobguardError
@@ -31,13 +43,15 @@ def deliver(db: Session) -> None:
 
 _OWN_TRANSACTIONS: list[Procedure] = [
     *(reads.snapshot, reads.read_runs, reads.read_timeline, reads.read_access, reads.replica_role),
-    *(reads.read_job_names, reads.read_login, archives.read_archives, decisions.commit_decision, decisions.verdict),
+    *(reads.read_job_names, reads.read_login, archives.read_archives, decisions.commit_decision, verdicts.verdict),
     *(requests.submit, requests.wake, requests.sleep, requests.next_request, requests.renew, requests.retry),
     *(requests.read_requests, controls.detach, controls.pause, controls.resume, controls.run_once),
+    *(decisions.commit_decisions, identity.read_roster),
     *(refuse, deliver, Session.require_sysadmin),
 ]
 _ONE_TRANSACTION: list[Procedure] = [
     *(steps.clear_header, steps.write_routes, controls.log_action, notices.mark_delivery),
+    *(identity.adopt, steps.lock_unchanged, notices.add_notice, overrides.write_alert_note, overrides.recover_alerts),
     *(procedure for name, procedure in vars(agent).items() if name.startswith("sp_")),
 ]
 _PROCEDURES = {each.__name__: (each, each in _ONE_TRANSACTION) for each in _OWN_TRANSACTIONS + _ONE_TRANSACTION}
@@ -120,9 +134,9 @@ class Sqlite(Backend):
         with _plain_errors():
             return Results([_result_set(self.session.rows(_in_sqlite(select.text), *select.parameters))])
 
-    def change(self, statement: Sql) -> int:
+    def change(self, *statements: Sql) -> list[int]:
         with _plain_errors():
-            return self.session.change(_in_sqlite(statement.text), *statement.parameters)
+            return [self.session.change(_in_sqlite(each.text), *each.parameters) for each in statements]
 
     def _value(self, value: object) -> object:
         if not isinstance(value, Sql):

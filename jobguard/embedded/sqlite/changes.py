@@ -5,8 +5,8 @@ from typing import Any
 
 from jobguard.embedded.sqlite import agent, requests
 from jobguard.embedded.sqlite.archives import archive_job
-from jobguard.embedded.sqlite.notices import add_notice
-from jobguard.embedded.sqlite.overrides import override_setting, restore_settings
+from jobguard.embedded.sqlite.notices import add_given
+from jobguard.embedded.sqlite.overrides import override_setting, recover_alerts, restore_settings
 from jobguard.embedded.sqlite.session import Row, Session
 from jobguard.model.header import VERDICT
 
@@ -27,7 +27,7 @@ def _override(db: Session, job: Row, change: Change) -> None:
     if is_news and change["setting"] == "delete_level":
         is_news = archive_job(db, job)
     if is_news and "kind" in change:
-        add_notice(db, job, change)
+        add_given(db, job, change)
 
 
 def _restore(db: Session, job: Row, change: Change) -> None:
@@ -50,7 +50,7 @@ def _delete(db: Session, job: Row, change: Change) -> None:
     if db.is_running(job["job_id"]):
         return
     if archive_job(db, job) and "kind" in change:
-        add_notice(db, job, change)
+        add_given(db, job, change)
     with db.as_owner(job["owner_sid"]):
         agent.sp_delete_job(db, job["job_id"])
 
@@ -63,6 +63,16 @@ def _wake(db: Session, job: Row, change: Change) -> None:
     requests.switch_queue(db, job, on=True)
 
 
+def _alert_note(db: Session, job: Row, change: Change) -> None:
+    recover_alerts(db, job["job_id"])
+
+
+def _sweep_stale(db: Session, job: Row, change: Change) -> None:
+    mark = "UPDATE jobguard_settings SET stale_told_at = ? WHERE IFNULL(stale_told_at, '') <= ? OR stale_told_at >= ?"
+    if db.change(mark, db.now(), db.now(-86400), db.now(86400)):
+        add_given(db, job, change)
+
+
 _TWINS: dict[str, tuple[Callable[[Session, Row, Change], None], bool]] = {
     "override": (_override, True),
     "restore": (_restore, True),
@@ -70,5 +80,7 @@ _TWINS: dict[str, tuple[Callable[[Session, Row, Change], None], bool]] = {
     "delete": (_delete, True),
     "sleep": (_sleep, False),
     "wake": (_wake, False),
+    "alert_note": (_alert_note, False),
+    "sweep_stale": (_sweep_stale, False),
 }
 """For each, whether a newer decision about the job drops it."""

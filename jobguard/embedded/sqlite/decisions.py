@@ -1,22 +1,19 @@
-"""Writing a decision and consuming a skip: `commit_decision` and `verdict`."""
+"""Writing decisions: `commit_decision` and `commit_decisions`."""
 
+import json
 import sqlite3
-from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
 from jobguard.embedded.sqlite import changes, requests
-from jobguard.embedded.sqlite.notices import add_notice, deliver
-from jobguard.embedded.sqlite.overrides import restore_settings
+from jobguard.embedded.sqlite.notices import add_given, add_notice, deliver, told_today
 from jobguard.embedded.sqlite.session import Row, RowSets, Session
 from jobguard.model.errors import JobguardError
-from jobguard.model.header import CHECK, VERDICT
-from jobguard.model.times import from_msdb, past_instant
 from jobguard.store.results import stamp, utc
 
 Json = dict[str, Any]
 _REPEATED = "SELECT 1 FROM jobguard_runs WHERE job_id = ? AND result IS NULL AND token = ?"
-_GUARDED = """SELECT job_id, name, owner_sid, version, effect_error, schedule_id,
+_GUARDED = """SELECT job_id, name, owner_sid, version, effect_error, schedule_id, incident_since,
     EXISTS (SELECT 1 FROM jobguard_notices WHERE job_id = j.job_id AND delivered_at IS NULL) AS has_notices
 FROM sysjobs AS j JOIN jobguard_jobs USING (job_id) WHERE job_id = ?"""
 
@@ -30,7 +27,7 @@ def commit_decision(db: Session, job_id: str, version: int, state: str, history_
         if job and job["version"] == version:
             _record_decision(db, job, state, history_seen, rest)
         elif not (job and db.rows(_REPEATED, job_id, rest.get("token"))):
-            return [[{"conflict": 1}]]
+            return [[{"job_id": job_id, "conflict": 1, "errors": None}]]
 
     failures = []
     for change in rest.get("changes", ()):
@@ -39,55 +36,26 @@ def commit_decision(db: Session, job_id: str, version: int, state: str, history_
         except (JobguardError, sqlite3.Error) as error:
             failures.append(str(error))
     errors = " ".join(failures) or None
-    if errors != job["effect_error"]:
+    if errors != job["effect_error"] or (errors and not told_today(db, job_id, "effect_failed")):
         with db.transaction():
             db.update("jobguard_jobs", {"effect_error": errors}, job_id=job_id)
             if errors:
                 body = f"A change to the job failed, and will be tried again. {errors}"
-                add_notice(db, job, {"kind": "effect_failed", "body": body, "recipient": notify})
+                add_notice(db, job_id, "effect_failed", body, notify)
     has_news = job["has_notices"] or rest.keys() & {"notices", "changes", "served_before"}
-    return [[{"conflict": 0, "errors": errors}], deliver(db, job_id) if start and has_news else []]
+    return [[{"job_id": job_id, "conflict": 0, "errors": errors}], deliver(db, job_id) if start and has_news else []]
 
 
-def verdict(db: Session, job_id: str, run_date: int, run_time: int) -> None:
-    job = db.find_job(job_id)
-    run = db.row(
-        "SELECT id, verdict, reason FROM jobguard_runs INDEXED BY ix_runs_open "
-        "WHERE job_id = ? AND result IS NULL AND run_date = ? AND run_time = ? ORDER BY id DESC",
-        *(job_id, run_date, run_time),
-    )
-    consume = "UPDATE jobguard_runs SET worked = 0 WHERE id = ? AND verdict = 'skip' AND worked IS NULL"
-    if run and db.change(consume, run["id"]):
-        return
-    step = db.row(
-        "SELECT step_name, message FROM sysjobhistory WHERE job_id = ? ORDER BY instance_id DESC LIMIT 1", job_id
-    )
-    reason = f"The check gave no verdict. See the output of the step '{CHECK}'."
-    if run and run["verdict"] == "error":
-        reason = run["reason"]
-    elif step and step["step_name"] == CHECK:
-        reason = step["message"]
-    route = db.value("SELECT on_fail_action FROM sysjobsteps WHERE job_id = ? AND step_name = ?", job_id, VERDICT)
-    works = route in (3, 4)
-    consequence = "runs unchecked" if works else "fails without doing its work"
-    body = f"The guard is broken, so until it is fixed the job {consequence}. {reason}"
-    with db.transaction():
-        guard = db.row("SELECT * FROM jobguard_jobs WHERE job_id = ?", job_id)
-        if guard is None:
-            raise JobguardError("This job has jobguard's steps but is not attached. Run `jobguard attach` on it.")
-        incident = {"incident_since": guard["incident_since"] or db.now(), "run_once": guard["run_once"] and not works}
-        db.update("jobguard_jobs", incident | {"version": guard["version"] + 1}, job_id=job_id)
-        error = {"verdict": "error", "worked": works, "reason": reason}
-        if not (run and db.update("jobguard_runs", error, id=run["id"])):
-            started = stamp(past_instant(from_msdb(run_date, run_time), db.zone, db.clock()))
-            key = {"job_id": job_id, "started_at": started, "run_date": run_date, "run_time": run_time}
-            db.insert("jobguard_runs", key | error)
-        if not guard["incident_since"]:
-            add_notice(db, job, {"kind": "guard_error", "body": body, "recipient": guard["notify"]})
-    with suppress(JobguardError), db.transaction():
-        restore_settings(db, job, "schedule_start")
-    deliver(db, job_id)
-    raise JobguardError(body)
+def commit_decisions(db: Session, decisions: list[Json]) -> RowSets:
+    committed = []
+    for each in decisions:
+        try:
+            texts = {name: json.dumps(each[name]) for name in ("state", "policies") if name in each}
+            committed += [row | {"refused": False} for row in commit_decision(db, **each | texts)[0]]
+        except (JobguardError, sqlite3.Error) as error:
+            is_gone = not db.rows("SELECT 1 FROM sysjobs WHERE job_id = ?", each["job_id"])
+            committed.append({"job_id": each["job_id"], "conflict": is_gone, "errors": str(error), "refused": True})
+    return [committed]
 
 
 def _record_decision(db: Session, job: Row, state: str, history_seen: int, rest: Json) -> None:
@@ -95,10 +63,12 @@ def _record_decision(db: Session, job: Row, state: str, history_seen: int, rest:
     checked = start is not None and start["verdict"] != "error"
     db.change(
         "UPDATE jobguard_jobs SET version = version + 1, state = ?1, history_seen = ?2, notify = ?3, "
-        "policies = IFNULL(?4, policies), run_once = run_once AND NOT ?5, "
+        "policies = IFNULL(?4, policies), run_once = run_once AND NOT ?5, last_name = ?7, "
         "incident_since = CASE WHEN NOT ?5 THEN incident_since END WHERE job_id = ?6",
-        *(state, history_seen, notify, rest.get("policies"), checked, job_id),
+        *(state, history_seen, notify, rest.get("policies"), checked, job_id, job["name"]),
     )
+    if checked and job["incident_since"]:
+        db.update("jobguard_notices", {"lasting": 0}, lasting=1, job_id=job_id, kind="guard_error")
     for run in rest.get("finished", ()):
         _record_run(db, job_id, run, on_demand=job["schedule_id"] is not None)
     if served_before := rest.get("served_before"):
@@ -106,7 +76,7 @@ def _record_decision(db: Session, job: Row, state: str, history_seen: int, rest:
     for body in rest.get("mended", ()):
         db.update("jobguard_notices", {"lasting": 0}, lasting=1, body=body)
     for notice in rest.get("notices", ()):
-        add_notice(db, job, notice)
+        add_given(db, job, notice)
     if start:
         _record_start(db, job_id, start | {"token": rest.get("token")}, rest.get("claims", ()))
 
@@ -116,7 +86,7 @@ def _record_run(db: Session, job_id: str, run: Json, on_demand: bool) -> None:
     if run_id is None:
         if not db.rows("SELECT 1 FROM jobguard_runs WHERE job_id = ? AND started_at = ?", job_id, run["started"]):
             row = {"started_at": run["started"], "ended_at": ended, "result": result, "alerted": run["alerted"]}
-            db.insert("jobguard_runs", row | {"job_id": job_id})
+            db.insert("jobguard_runs", row | {"job_id": job_id, "reason": run["reason"]})
         return
     db.change(
         "UPDATE jobguard_runs SET ended_at = ?, result = ?, alerted = ? WHERE id = ? AND job_id = ?",
@@ -148,7 +118,7 @@ def _close_served(db: Session, job: Row, before: str, notify: str | None) -> Non
             f"done and not run again: {closed}. `jobguard requests` lists them, and `jobguard retry ID` runs one "
             "after all."
         )
-        add_notice(db, job, {"kind": "served", "body": body, "recipient": notify})
+        add_notice(db, job["job_id"], "served", body, notify)
 
 
 def _record_start(db: Session, job_id: str, start: Json, claims: list[Json]) -> None:

@@ -4,6 +4,11 @@ from jobguard.embedded.sqlite.session import Session
 from jobguard.model.errors import JobguardError
 from jobguard.store.backend import SCHEMA_VERSION
 
+
+def _columns(table: str, columns: str) -> list[str]:
+    return [f"ALTER TABLE {table} ADD {each}" for each in columns.split(", ")]
+
+
 _MIGRATIONS = {
     2: [
         "ALTER TABLE jobguard_notices ADD lasting INTEGER",
@@ -15,6 +20,47 @@ _MIGRATIONS = {
         "WHERE finished_at IS NULL",
         "CREATE VIEW jobguard_platform AS SELECT 1 AS has_cmdexec, 'sa' AS sa",
         "CREATE VIEW jobguard_mail_profile AS SELECT name FROM sysmail_profile",
+        *_columns("server", "agent_is_down INTEGER DEFAULT 0"),
+        *_columns("syssessions", "agent_start_date TEXT"),
+        *_columns(
+            "jobguard_settings",
+            "policy_path TEXT, launcher TEXT, auto_attach INTEGER, sweep_gap INTEGER, sweep_allowance INTEGER, "
+            "swept_well_at TEXT, stale_told_at TEXT, failure_told_at TEXT",
+        ),
+        *_columns(
+            "jobguard_jobs",
+            "launcher TEXT, proxy TEXT, last_name TEXT, last_owner_sid TEXT, last_operator_id INTEGER, arrived TEXT, "
+            "gone_since TEXT, gone_told INTEGER, paused_at TEXT, named_until TEXT, named_reason TEXT, "
+            "newer_pause_until TEXT, run_once_until TEXT",
+        ),
+        *_columns("jobguard_overrides", "schedule_name TEXT"),
+        "CREATE TABLE jobguard_unattached (job_id TEXT PRIMARY KEY, job_name TEXT, by_choice INTEGER, gone_since TEXT)",
+        "CREATE VIEW jobguard_agent_service AS SELECT agent_is_down AS is_down FROM server",
+        "DROP VIEW running_jobs",
+        """CREATE VIEW running_jobs AS SELECT job_id, start_execution_date FROM sysjobactivity
+        WHERE start_execution_date IS NOT NULL AND stop_execution_date IS NULL
+            AND session_id = (SELECT MAX(session_id) FROM syssessions)""",
+        """CREATE VIEW jobguard_successors AS
+        SELECT j.job_id, g.job_id AS old_id, j.owner_sid = g.last_owner_sid AS same_owner,
+            MAX(IFNULL(g.gone_since, '9'))
+        FROM jobguard_jobs AS g CROSS JOIN sysjobs AS j ON lower(j.name) = lower(g.last_name)
+        WHERE g.job_id NOT IN (SELECT job_id FROM sysjobs) AND g.job_id NOT IN (SELECT job_id FROM jobguard_archives)
+            AND j.job_id NOT IN (SELECT job_id FROM jobguard_jobs)
+            AND j.job_id NOT IN (SELECT job_id FROM jobguard_unattached WHERE by_choice)
+        GROUP BY j.job_id""",
+        """UPDATE jobguard_settings SET policy_path = (
+            SELECT policy_path FROM jobguard_jobs WHERE policy_path IS NOT NULL
+            GROUP BY 1 ORDER BY COUNT(*) DESC, 1)""",
+        """UPDATE jobguard_jobs
+        SET last_name = name, last_owner_sid = owner_sid, last_operator_id = notify_email_operator_id,
+            run_once_until = CASE WHEN run_once THEN strftime('%Y-%m-%dT%H:%M:%f', 'now', '1 day',
+                (SELECT seconds_ahead || ' seconds' FROM server)) END,
+            proxy = (SELECT proxy_name FROM sysjobsteps WHERE job_id = j.job_id AND step_name = 'jobguard check')
+        FROM sysjobs AS j WHERE j.job_id = jobguard_jobs.job_id""",
+        "UPDATE jobguard_overrides SET schedule_name = (SELECT name FROM sysschedules WHERE schedule_id = target)",
+        """REPLACE INTO jobguard_unattached (job_id, job_name, by_choice)
+        SELECT job_id, job_name, 1 FROM jobguard_actions
+        WHERE action IN ('detach', 'undelete') AND job_id NOT IN (SELECT job_id FROM jobguard_jobs) ORDER BY id""",
     ],
 }
 

@@ -7,31 +7,53 @@ from jobguard.embedded.sqlite import agent
 from jobguard.embedded.sqlite.session import HIGH, LOW, Row, Session
 from jobguard.model.errors import JobguardError
 
+_DAY = 86400
 _NOTIFIERS = """
-SELECT DISTINCT json_extract(value, '$.definition.notifier') AS notifier FROM jobguard_jobs, json_each(policies)
-WHERE job_id = ? AND notifier IS NOT NULL AND json_extract(value, '$.definition.mode') IS NOT 'observe'"""
-_TOLD = """
-SELECT 1 FROM jobguard_notices
-WHERE lasting AND written_at BETWEEN ?1 AND ?2 AND job_id <> ?3 AND body = ?4 AND recipient IS ?5 AND notifier IS ?6
-    AND written_at >= IFNULL((
-        SELECT started_at FROM jobguard_runs WHERE job_id = ?3 AND verdict IS NOT NULL ORDER BY started_at DESC LIMIT 1
-    ), '')
+SELECT DISTINCT json_extract(value, '$.definition.notifier') AS notifier
+FROM json_each(IFNULL((SELECT policies FROM jobguard_jobs WHERE job_id = ?), ?))
+WHERE notifier IS NOT NULL AND json_extract(value, '$.definition.mode') IS NOT 'observe'"""
+_ABOUT = """
+SELECT IFNULL(j.name, last_name), IFNULL(
+    (SELECT name FROM sysoperators WHERE id = IFNULL(notify_email_operator_id, last_operator_id)),
+    (SELECT operator FROM jobguard_overridden WHERE job_id = ?1 AND setting = 'email'))
+FROM (SELECT ?1 AS job_id) LEFT JOIN sysjobs AS j USING (job_id) LEFT JOIN jobguard_jobs USING (job_id)"""
+_PASSED = """SELECT started_at FROM jobguard_runs WHERE job_id = ? AND verdict IN ('run', 'skip') AND started_at <= ?
+ORDER BY started_at DESC LIMIT 1"""
+_TOLD = """SELECT 1 FROM jobguard_notices
+WHERE lasting AND written_at BETWEEN ? AND ? AND job_id <> ? AND body = ? AND recipient IS ? AND notifier IS ?
 LIMIT 1"""
 
 
-def add_notice(db: Session, job: Row, notice: dict[str, Any]) -> None:
-    job_id, body = job["job_id"], notice["body"]
-    recipient = notice.get("recipient") or db.value(
-        "SELECT COALESCE((SELECT name FROM sysoperators WHERE id = notify_email_operator_id), "
-        "(SELECT operator FROM jobguard_overridden WHERE job_id = j.job_id AND setting = 'email')) "
-        "FROM sysjobs AS j WHERE job_id = ?",
-        job_id,
-    )
-    shared = bool(notice.get("shared"))
-    row = {"job_id": job_id, "job_name": job["name"], "kind": notice["kind"], "body": body, "written_at": db.now()}
-    for name, notifier in [(recipient, None), *((None, each) for (each,) in db.rows(_NOTIFIERS, job_id))]:
-        if not (shared and db.rows(_TOLD, db.now(-86400), db.now(60), job_id, body, name, notifier)):
-            db.insert("jobguard_notices", row | {"recipient": name, "notifier": notifier, "lasting": shared})
+def add_notice(
+    db: Session,
+    job_id: str,
+    kind: str,
+    body: str,
+    recipient: str | None = None,
+    shared: bool = False,
+    again: bool = False,
+    policies: str = "[]",
+) -> None:
+    job_name, operator = db.row(_ABOUT, job_id)
+    passed = db.value(_PASSED, job_id, db.now()) if shared and not again else None
+    since = max(db.now(-_DAY), passed or "")
+    row = {"job_id": job_id, "job_name": job_name, "kind": kind, "body": body, "written_at": db.now()}
+    notifiers = [(None, each) for (each,) in db.rows(_NOTIFIERS, job_id, policies)]
+    for name, notifier in [(recipient or operator, None), *notifiers]:
+        told = shared and db.rows(_TOLD, since, db.now(60), job_id, body, name, notifier)
+        delivery = {"lasting": False, "delivered_at": db.now()} if told else {"lasting": shared}
+        db.insert("jobguard_notices", row | {"recipient": name, "notifier": notifier} | delivery)
+
+
+def add_given(db: Session, job: Row, notice: dict[str, Any]) -> None:
+    """A notice as a decision or one of its changes carries it."""
+    given = {key: notice[key] for key in ("kind", "body", "recipient", "shared", "again")}
+    add_notice(db, job["job_id"], **given)
+
+
+def told_today(db: Session, job_id: str, kind: str) -> bool:
+    sql = "SELECT 1 FROM jobguard_notices WHERE written_at > ? AND written_at < ? AND job_id = ? AND kind = ?"
+    return bool(db.rows(sql, db.now(-_DAY), db.now(_DAY), job_id, kind))
 
 
 def deliver(db: Session, job_id: str | None = None) -> list[Row]:
@@ -40,11 +62,17 @@ def deliver(db: Session, job_id: str | None = None) -> list[Row]:
     waiting = "SELECT * FROM jobguard_undelivered WHERE job_id BETWEEN ? AND ? ORDER BY recipient, id"
     if not db.rows("SELECT 1 FROM jobguard_notices WHERE delivered_at IS NULL AND job_id BETWEEN ? AND ?", *bounds):
         return []
+    sweep_is_live = (db.value("SELECT swept_at FROM jobguard_settings") or "") > db.now(-300)
+
+    def is_due(row: Row) -> bool:
+        return not (job_id and sweep_is_live and row["kind"] == "attached")
+
     with db.transaction():
         mail = [row for row in db.rows(waiting, *bounds) if row["recipient"] and not row["notifier"]]
         for recipient, group in groupby(mail, key=lambda row: row["recipient"]):
-            _mail(db, recipient, list(group))
-        return db.rows(waiting, *bounds)
+            if any(map(is_due, rows := list(group))):
+                _mail(db, recipient, rows)
+        return list(filter(is_due, db.rows(waiting, *bounds)))
 
 
 def mark_delivery(db: Session, ids: list[int], error: str | None = None) -> None:

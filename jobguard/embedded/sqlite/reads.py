@@ -8,7 +8,9 @@ from jobguard.store.backend import SCHEMA_VERSION
 from jobguard.store.results import stamp
 
 _SETTINGS = """
-SELECT *, EXISTS (SELECT 1 FROM jobguard_policies) OR EXISTS (SELECT 1 FROM jobguard_windows) AS has_rows
+SELECT *, EXISTS (SELECT 1 FROM jobguard_policies) OR EXISTS (SELECT 1 FROM jobguard_windows) AS has_rows,
+    (SELECT agent_start_date FROM syssessions ORDER BY session_id DESC LIMIT 1) AS agent_started,
+    (SELECT has_cmdexec FROM jobguard_platform) AS has_cmdexec
 FROM jobguard_settings"""
 _JOBS = """
 SELECT j.job_id, j.name, j.enabled, c.name AS category, owner_sid, start_step_id, delete_level, notify_level_email,
@@ -17,7 +19,9 @@ SELECT j.job_id, j.name, j.enabled, c.name AS category, owner_sid, start_step_id
     (SELECT COUNT(*) FROM sysmaintplan_subplans WHERE job_id = j.job_id) AS maintenance_plans,
     c.category_type = 2 AS multi_server, last_run_date, last_run_time, last_run_outcome, last_run_duration,
     version, header, start_step, on_error, error_action, schedule_id, policy_path, policies, state, history_seen,
-    paused_until, pause_reason, resumed_at, run_once, incident_since, effect_error
+    paused_until, pause_reason, resumed_at, run_once, incident_since, effect_error, launcher, proxy, arrived,
+    paused_at, named_until, named_reason, newer_pause_until, run_once_until, version_number,
+    instr(description, ' -- jobguard has muted: [') AS alert_note
 FROM sysjobs AS j
 LEFT JOIN jobguard_jobs AS g ON g.job_id = j.job_id
 LEFT JOIN syscategories AS c ON c.category_id = j.category_id
@@ -26,8 +30,9 @@ LEFT JOIN sysjobservers AS l ON l.job_id = j.job_id
 WHERE j.job_id BETWEEN ? AND ? AND (? OR g.job_id IS NOT NULL)"""
 _STEPS = """
 SELECT job_id, step_id, step_name, subsystem, on_success_action, on_success_step_id, on_fail_action, on_fail_step_id,
-    proxy_name AS proxy,
-    CASE WHEN step_name IN ('jobguard check', 'jobguard drain')
+    proxy_name AS proxy, cmdexec_success_code,
+    CASE WHEN step_name = 'jobguard verdict' THEN database_name END AS database_name,
+    CASE WHEN step_name IN ('jobguard check', 'jobguard verdict', 'jobguard drain')
         OR job_id = (SELECT job_id FROM sysjobs WHERE name = 'jobguard sweep') THEN command END AS command
 FROM sysjobsteps WHERE job_id BETWEEN ? AND ? ORDER BY job_id, step_id"""
 _SCHEDULES = """
@@ -69,7 +74,7 @@ def snapshot(
     with db.transaction("BEGIN"):
         one = job_id if job_name is None else db.find_job(job_id, job_name, to_read=True)["job_id"]
         bounds, now = (one or LOW, one or HIGH), db.clock()
-        jobs = _readable(db, db.rows(_JOBS, *bounds, every_job or bool(one)))
+        jobs = db.readable(db.rows(_JOBS, *bounds, every_job or bool(one)))
         if one and not jobs:
             db.find_job(one, to_read=True)
         server = dict(db.row(_SETTINGS)) | {
@@ -79,7 +84,6 @@ def snapshot(
             "name": "embedded",
             "login_name": db.login,
             "sysadmin": db.is_sysadmin(),
-            "has_cmdexec": db.value("SELECT has_cmdexec FROM jobguard_platform"),
         }
         history: list[Row] = []
         for job in jobs:
@@ -122,7 +126,7 @@ def read_runs(db: Session, most: int, job_id: str | None = None) -> RowSets:
         "WHERE job_id = IFNULL(?, job_id) ORDER BY id DESC LIMIT ?",
         *(job_id, most),
     )
-    return [_readable(db, runs), _readable(db, actions)]
+    return [db.readable(runs), db.readable(actions)]
 
 
 def read_timeline(db: Session, since: str, slice_seconds: int) -> RowSets:
@@ -132,12 +136,17 @@ def read_timeline(db: Session, since: str, slice_seconds: int) -> RowSets:
         "WHERE started_at >= ?1 AND result IS NOT NULL GROUP BY job_id, slice, result",
         *(since, slice_seconds),
     )
-    return [_readable(db, rows)]
+    return [db.readable(rows)]
 
 
 def read_access(db: Session) -> RowSets:
     db.require_sysadmin("Checking permissions")
-    return [db.rows("SELECT * FROM access UNION ALL SELECT 'method', job_id, method FROM jobguard_methods")]
+    return [
+        db.rows(
+            "SELECT * FROM access UNION ALL SELECT 'method', job_id, method FROM jobguard_methods "
+            "UNION ALL SELECT 'owner', owner_sid, MIN(name) FROM sysjobs GROUP BY owner_sid"
+        )
+    ]
 
 
 def replica_role(db: Session, database: str) -> RowSets:
@@ -154,10 +163,3 @@ def _is_sysadmin(db: Session, login: str) -> bool | None:
     if db.is_sysadmin(login):
         return True
     return None if db.has("unknown", login, login) else False
-
-
-def _readable(db: Session, rows: list[Row]) -> list[Row]:
-    if db.is_sysadmin():
-        return rows
-    owners = set(filter(db.may_read, {row["owner_sid"] for row in rows}))
-    return [row for row in rows if row["owner_sid"] in owners]

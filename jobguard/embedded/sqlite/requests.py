@@ -69,7 +69,7 @@ def next_request(
     with db.transaction():
         db.find_job(job_id)
         now = db.now()
-        guard = db.row("SELECT paused_until FROM jobguard_jobs WHERE job_id = ?", job_id)
+        guard = db.row("SELECT paused_until, newer_pause_until FROM jobguard_jobs WHERE job_id = ?", job_id)
         if guard is None:
             raise JobguardError("The job is not attached, or this login may not act for it. See `jobguard doctor`.")
 
@@ -82,6 +82,7 @@ def next_request(
         claimed = db.rows(f"{_MARKED} AND status = 'running'", job_id, token) if repeated else []
         paused_until = guard["paused_until"]
         is_paused = paused_until is not None and paused_until > now and paused_until != waived_pause
+        is_paused |= (guard["newer_pause_until"] or "") > now
         if method and not claimed and not is_paused:
             claimed = claim(db, job_id, method, max_attempts, retry_seconds)
         for request in claimed:
@@ -193,6 +194,11 @@ def _wake(db: Session, job: Row, start_now: bool) -> None:
 
 def _find_method(db: Session, method: str) -> Row:
     job = db.row("SELECT method, j.* FROM jobguard_methods JOIN sysjobs AS j USING (job_id) WHERE method = ?", method)
+    job = job or db.row(
+        "SELECT method, j.* FROM jobguard_methods AS m JOIN jobguard_successors AS s ON s.old_id = m.job_id "
+        "JOIN sysjobs AS j ON j.job_id = s.job_id WHERE same_owner AND method = ?",
+        method,
+    )
     if job is None:
         raise JobguardError(
             f"There is no method '{method}'. `jobguard attach` registers the methods of an on_demand policy."

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from jobguard.model.errors import JobguardError
+from jobguard.model.job import Route, Step
 from jobguard.model.times import parse_zone, wall
 from jobguard.store.results import stamp
 
@@ -132,3 +133,22 @@ class Session:
 
     def is_running(self, job_id: str) -> bool:
         return bool(self.rows("SELECT 1 FROM running_jobs WHERE job_id = ?", job_id))
+
+    def steps(self, job_id: str) -> list[Step]:
+        return [
+            Step(
+                row["step_id"],
+                row["step_name"],
+                on_success=Route(row["on_success_action"], row["on_success_step_id"]),
+                on_fail=Route(row["on_fail_action"], row["on_fail_step_id"]),
+                command=row["command"],
+            )
+            for row in self.rows("SELECT * FROM sysjobsteps WHERE job_id = ? ORDER BY step_id", job_id)
+        ]
+
+    def readable(self, rows: list[Row]) -> list[Row]:
+        """The rows whose `owner_sid` owns jobs that the login may look at."""
+        if self.is_sysadmin():
+            return rows
+        owners = set(filter(self.may_read, {row["owner_sid"] for row in rows}))
+        return [row for row in rows if row["owner_sid"] in owners]

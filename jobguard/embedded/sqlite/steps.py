@@ -1,10 +1,12 @@
 """Taking jobguard's steps out of a job, and routing steps: `clear_header`, `remove_steps` and `write_routes`."""
 
 from jobguard.embedded.sqlite import agent
+from jobguard.embedded.sqlite.identity import adopt
+from jobguard.embedded.sqlite.overrides import recover_alerts
 from jobguard.embedded.sqlite.session import Row, Session
 from jobguard.model import header
 from jobguard.model.errors import JobguardError
-from jobguard.model.job import Route, Step
+from jobguard.model.inspection import overwritten
 from jobguard.store.agent import routes_of
 
 _STEPS = "SELECT * FROM sysjobsteps WHERE job_id = ? ORDER BY step_id"
@@ -13,18 +15,36 @@ _STEPS = "SELECT * FROM sysjobsteps WHERE job_id = ? ORDER BY step_id"
 def clear_header(db: Session, job_name: str, routes: list[dict[str, int]], start_step: int) -> None:
     db.require_sysadmin("Attaching a job")
     job = db.find_job(job_name=job_name)
-    if remove_steps(db, job) != start_step or routes_of(_steps(db, job["job_id"])) != routes:
+    adopt(db, job["job_id"])
+    if remove_steps(db, job) != start_step or routes_of(db.steps(job["job_id"])) != routes:
         raise JobguardError(
             f"The steps of '{job_name}' have changed since this was planned. Run `jobguard attach` again."
         )
 
 
+def lock_unchanged(db: Session, job_id: str, job_version: int, version: int | None = None) -> None:
+    db.require_sysadmin("A sweep")
+    is_as_seen = db.rows(
+        "SELECT 1 FROM sysjobs LEFT JOIN jobguard_jobs USING (job_id) LEFT JOIN jobguard_unattached USING (job_id) "
+        "WHERE job_id = ? AND version_number = ? AND version IS ? AND by_choice IS NOT 1",
+        *(job_id, job_version, version),
+    )
+    if not is_as_seen or db.is_running(job_id):
+        raise JobguardError("The job has changed since the sweep looked at it.")
+
+
 def remove_steps(db: Session, job: Row) -> int:
     """Returns the job's own start step."""
     job_id = job["job_id"]
-    if db.is_running(job_id):
+    if db.is_running(job_id) and not db.value("SELECT agent_is_down FROM server"):
         raise JobguardError(f"The job '{job['name']}' is running. Wait until it ends.")
-    steps = _steps(db, job_id)
+    steps = db.steps(job_id)
+    if (fault := overwritten(tuple(steps))) and fault.step in header.OURS:
+        raise JobguardError(
+            f"The step '{fault.step}' of '{job['name']}' holds a command that is not jobguard's. "
+            f"Move that to the step that it was meant for, and delete the step '{fault.step}'."
+        )
+    recover_alerts(db, job_id)
     start = header.own_start(
         steps,
         db.value("SELECT start_step_id FROM sysjobs WHERE job_id = ?", job_id),
@@ -40,7 +60,7 @@ def remove_steps(db: Session, job: Row) -> int:
 
 
 def write_routes(db: Session, job_id: str, routes: list[dict[str, int]]) -> None:
-    rows, present = db.rows(_STEPS, job_id), routes_of(_steps(db, job_id))
+    rows, present = db.rows(_STEPS, job_id), routes_of(db.steps(job_id))
     for route in routes:
         if route not in present:
             agent.sp_update_jobstep(
@@ -53,15 +73,3 @@ def write_routes(db: Session, job_id: str, routes: list[dict[str, int]]) -> None
                 on_fail_step_id=route["fail_step"],
                 additional_parameters=rows[route["step_id"] - 1]["additional_parameters"],
             )
-
-
-def _steps(db: Session, job_id: str) -> list[Step]:
-    return [
-        Step(
-            row["step_id"],
-            row["step_name"],
-            on_success=Route(row["on_success_action"], row["on_success_step_id"]),
-            on_fail=Route(row["on_fail_action"], row["on_fail_step_id"]),
-        )
-        for row in db.rows(_STEPS, job_id)
-    ]

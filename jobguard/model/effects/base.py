@@ -43,6 +43,7 @@ class Plan:
     """Whether this is a start that will do its work."""
     held: bool
     """Whether the job's next start is certain to be skipped."""
+    guard_is_broken: bool = False
 
     wants: dict[Setting[Any], Want] = field(default_factory=dict)
     changes: list[Change] = field(default_factory=list)

@@ -17,6 +17,8 @@ class Mute(Effect):
         return "mute alerts"
 
     def merge(self, plan: Plan, by: Asker) -> None:
+        if plan.guard_is_broken:  # The verdict step would only lift the mute again.
+            return
         plan.muted_from = self.after if plan.muted_from is None else min(self.after, plan.muted_from)
         for setting in (EMAIL, PAGE):
             alert = setting.read(plan.job)

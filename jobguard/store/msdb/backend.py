@@ -33,6 +33,9 @@ _RETURN_CODE = "jobguard_return_code"
 _REPEATABLE = {
     "snapshot",
     "commit_decision",
+    "commit_decisions",
+    "adopt",
+    "read_roster",
     "replica_role",
     "renew",
     "sleep",
@@ -73,9 +76,10 @@ class Msdb(Backend):
     def read(self, select: Sql) -> Results:
         return self._retrying(lambda: self._execute(select.text, select.parameters), repeatable=True)
 
-    def change(self, statement: Sql) -> int:
-        counting = statement._replace(text=f"{statement.text}; SELECT @@ROWCOUNT AS answer;")
-        return self.read(counting).one(Scalar).answer or 0
+    def change(self, *statements: Sql) -> list[int]:
+        text = "\n".join(f"{each.text}; SELECT @@ROWCOUNT AS answer;" for each in statements)
+        parameters = [value for each in statements for value in each.parameters]
+        return [row.answer or 0 for row in self.read(Sql(text, parameters)).rows(Scalar)]
 
     def query(self, sql: str, *parameters: object, keep: int | None = None) -> list[dict[str, Any]]:
         return self._last_rows(lambda: self._execute(sql, parameters, keep=keep))

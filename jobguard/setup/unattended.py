@@ -1,0 +1,101 @@
+"""Plans the attaching that a sweep does with nobody there. It uses nothing that a job's owner can write."""
+
+from collections.abc import Iterator
+
+from jobguard.engine.guarding import arrival_text, why_unjudged
+from jobguard.engine.opinions import Selection, notify_of, queue_policy
+from jobguard.model.changes import Notice
+from jobguard.model.errors import JobguardError
+from jobguard.model.header import CHECK, DRAIN, OURS, own_steps
+from jobguard.model.inspection import header_fault
+from jobguard.model.job import Job
+from jobguard.model.launcher import Launcher
+from jobguard.model.snapshot import Enrolment, Snapshot
+from jobguard.runtime.guard import Guard
+from jobguard.setup.attach import Options, Planner, enrolling, header_operations, refuse_faults
+from jobguard.setup.queues import queue_operations
+from jobguard.store import admin, agent, reconciling
+from jobguard.store.operations import Operation
+
+
+class Unattended:
+    def __init__(self, guard: Guard) -> None:
+        self._guard, self._planner = guard, Planner(guard)
+
+    def plan(self, snapshot: Snapshot) -> tuple[list[Operation], list[str]]:
+        """The operations, and the kinds of the notices among them. It raises where only a person can go on."""
+        job, before = snapshot.job, snapshot.enrolment
+        if unjudged := why_unjudged(snapshot, self._guard.select(snapshot)):
+            raise JobguardError(unjudged)
+        if before and header_fault(snapshot) is None:
+            return [reconciling.lock_unchanged(snapshot), *self._take_in(snapshot, before)], []
+        operations, notices = self._attach(snapshot)
+        operations += [reconciling.add_notice(job.job_id, notice) for notice in notices]
+        operations.append(admin.log_action(job.name, "attach", "by the sweep"))
+        return [reconciling.lock_unchanged(snapshot), *operations], [notice.kind for notice in notices]
+
+    def _take_in(self, snapshot: Snapshot, enrolment: Enrolment) -> Iterator[Operation]:
+        """A recreated or copied job whose header is sound keeps its steps, which get this server's commands."""
+        job, selection = snapshot.job, self._guard.select(snapshot)
+        launcher = _launcher(snapshot) if enrolment.header else None
+        for step_name, command in ((CHECK, "check"), (DRAIN, "drain")):
+            step = job.step(step_name)
+            if launcher and step and step.command != launcher.command(command):
+                yield from agent.set_command(job.name, step_name, launcher.command(command))
+        yield from self._queue(snapshot, selection)
+        yield reconciling.settle(job.job_id, launcher)
+
+    def _attach(self, snapshot: Snapshot) -> tuple[list[Operation], list[Notice]]:
+        job, before, has_header = snapshot.job, snapshot.enrolment, snapshot.server.has_cmdexec
+        selection, answers = self._planner.policies(snapshot, has_header or before is not None)
+        if before is None:  # An attached job is better off with its header back, whatever ails its policies.
+            refuse_faults(selection, answers)
+        elif before.start_step > 1 and _leads_into_header(job):
+            raise JobguardError(
+                "One of its own steps leads into the header, so it is not clear which should follow that."
+            )
+        options = Options(
+            _launcher(snapshot) if has_header else Launcher(None), header=has_header or before is not None
+        )
+        row = enrolling(snapshot, options, selection, answers, before.policy_path if before else None)
+        header = self._planner.header(snapshot, selection, row) if row.header else None
+        operations = [*header_operations(snapshot, row, header), *self._queue(snapshot, selection)]
+        arrival = arrival_text(before.arrived if before else None, [each.name for each in selection.policies])
+        text = f"{_what_was_done(snapshot, row.start_step)} {arrival}"
+        return operations, [Notice("attached", text, notify_of(selection.policies)), *selection.losses]
+
+    def _queue(self, snapshot: Snapshot, selection: Selection) -> Iterator[Operation]:
+        """A job keeps the queue that it had. One that is new gets a queue only if no other job has had its methods."""
+        policy, before = queue_policy(selection), snapshot.enrolment
+        is_new = before is None or before.arrived == "copy"
+        if policy is None or not (snapshot.queue or is_new):
+            return
+        for method in policy.method:
+            if any(
+                each.upper() != snapshot.job.job_id.upper() for each in self._planner.rights.holders("method", method)
+            ):
+                raise JobguardError(
+                    f"Its method '{method}' belongs to another job, so only a person can give it to this one."
+                )
+        yield from queue_operations(snapshot, policy)
+
+
+def _launcher(snapshot: Snapshot) -> Launcher:
+    launcher = (snapshot.enrolment and snapshot.enrolment.launcher) or snapshot.server.launcher
+    if not launcher:
+        raise JobguardError("The server has no record of jobguard's Python. Run `jobguard install` on it.")
+    return launcher
+
+
+def _leads_into_header(job: Job) -> bool:
+    ours = {step.step_id for step in job.steps if step.name in OURS}
+    own = (step for step in job.steps if step.name not in OURS)
+    return any(step.target(route) in ours for step in own for route in (step.on_success, step.on_fail))
+
+
+def _what_was_done(snapshot: Snapshot, start_step: int) -> str:
+    fault, steps = header_fault(snapshot), own_steps(snapshot.job.steps)
+    if fault is None:
+        return "The sweep has attached the job, which a policy selects."
+    leads_to = f" It leads to the step '{steps[start_step - 1].name}'." if steps else ""
+    return f"The sweep found that {fault.text}, and has put the header back.{leads_to}"

@@ -1,0 +1,1 @@
+"""The sweep, which sees every job on the server: running, idle, new or gone."""
