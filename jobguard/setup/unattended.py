@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from jobguard.engine.guarding import arrival_text, why_unjudged
+from jobguard.engine.guarding import arrival_text, welcome, why_unjudged
 from jobguard.engine.opinions import Selection, notify_of, queue_policy
+from jobguard.engine.situation import Situation
 from jobguard.model.changes import Notice
 from jobguard.model.errors import JobguardError
 from jobguard.model.header import CHECK, DRAIN, OURS, own_steps
@@ -28,22 +29,25 @@ class Unattended:
         if unjudged := why_unjudged(snapshot, self._guard.select(snapshot)):
             raise JobguardError(unjudged)
         if before and header_fault(snapshot) is None:
-            return [reconciling.lock_unchanged(snapshot), *self._take_in(snapshot, before)], []
-        operations, notices = self._attach(snapshot)
+            operations, notices = self._take_in(snapshot, before)
+        else:
+            operations, notices = self._attach(snapshot)
         operations += [reconciling.add_notice(job.job_id, notice) for notice in notices]
         operations.append(admin.log_action(job.name, "attach", "by the sweep"))
         return [reconciling.lock_unchanged(snapshot), *operations], [notice.kind for notice in notices]
 
-    def _take_in(self, snapshot: Snapshot, enrolment: Enrolment) -> Iterator[Operation]:
+    def _take_in(self, snapshot: Snapshot, enrolment: Enrolment) -> tuple[list[Operation], list[Notice]]:
         """A recreated or copied job whose header is sound keeps its steps, which get this server's commands."""
         job, selection = snapshot.job, self._guard.select(snapshot)
         launcher = _launcher(snapshot) if enrolment.header else None
+        operations: list[Operation] = []
         for step_name, command in ((CHECK, "check"), (DRAIN, "drain")):
             step = job.step(step_name)
             if launcher and step and step.command != launcher.command(command):
-                yield from agent.set_command(job.name, step_name, launcher.command(command))
-        yield from self._queue(snapshot, selection)
-        yield reconciling.settle(job.job_id, launcher)
+                operations += agent.set_command(job.name, step_name, launcher.command(command))
+        operations += [*self._queue(snapshot, selection), reconciling.settle(job.job_id, launcher)]
+        situation = Situation(snapshot)
+        return operations, list(welcome(situation, situation.state, selection, notify_of(selection.policies)))
 
     def _attach(self, snapshot: Snapshot) -> tuple[list[Operation], list[Notice]]:
         job, before, has_header = snapshot.job, snapshot.enrolment, snapshot.server.has_cmdexec

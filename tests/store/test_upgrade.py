@@ -111,8 +111,6 @@ def test_every_row_comes_through_and_every_step_is_repointed(old):
 def test_an_upgraded_server_stays_guarded_with_nothing_new_to_tell(old):
     installed = old.run("install", "--python", NEW)
     assert installed.out.endswith("guards them.\n  Loose\n  Taken off\n") and str(old.policies) in installed.out
-    sweeper = old.store.snapshot("jobguard sweep").job
-    assert sweeper.schedules[0].repeat_seconds == 60 and sweeper.steps[0].on_fail == (4, 2)
     assert [header_fault(each) for each in old.store.snapshots()[1]] == [None] * 4
     assert old.store.snapshot("Export - Daily").enrolment.runs_once_at(old.store.snapshots()[0].now)
 
@@ -127,10 +125,13 @@ def test_an_upgraded_server_stays_guarded_with_nothing_new_to_tell(old):
     assert len(old.sql("SELECT id FROM jobguard.notices WHERE kind = 'unguarded'")) == before
 
 
-def test_the_upgrade_leaves_an_interval_that_a_person_chose(old):
-    old.sql("UPDATE sysschedules SET freq_subday_interval = 10 WHERE name = 'jobguard sweep'")
+@pytest.mark.parametrize("site", [pytest.param("engine_site", marks=pytest.mark.engine)], indirect=True)
+@pytest.mark.parametrize(("minutes", "seconds"), [(5, 60), (10, 600)])
+def test_the_upgrade_makes_the_sweep_run_every_minute_unless_a_person_chose_otherwise(old, minutes, seconds):
+    old.sql("UPDATE sysschedules SET freq_subday_interval = ? WHERE name = 'jobguard sweep'", minutes)
     old.run("install")
-    assert old.store.snapshot("jobguard sweep").job.schedules[0].repeat_seconds == 600
+    sweeper = old.store.snapshot("jobguard sweep").job
+    assert sweeper.schedules[0].repeat_seconds == seconds and sweeper.steps[0].on_fail == (4, 2)
     old.sql("UPDATE sysschedules SET freq_subday_interval = 5 WHERE name = 'jobguard sweep'")
     old.run("install")
     assert old.store.snapshot("jobguard sweep").job.schedules[0].repeat_seconds == 300

@@ -94,8 +94,8 @@ def test_some_jobs_are_neither_attached_nor_announced(world, why, auto):
 
 def test_the_server_remembers_the_first_folder_and_a_job_keeps_a_folder_of_its_own(world, tmp_path):
     own, moved = tmp_path / "own.toml", tmp_path / "moved.toml"
-    own.write_text(policy("window", "own", "ETL*", deny="daily"))
-    moved.write_text(policy("window", "moved", "ETL*", deny="daily"))
+    own.write_text(policy("window", "own", "ETL*", deny="09:00-17:00"))
+    moved.write_text(policy("window", "moved", "ETL*", deny="09:00-17:00"))
     world.guard(BLACKOUT, "ETL 1")
     for name, options in (("ETL 2", ["--policies", own]), ("ETL 3", [])):
         world.box.add_job(name, attach=False)
