@@ -92,6 +92,7 @@ def releasing(*, discard: bool) -> list[Operation]:
         require_sysadmin("Uninstalling jobguard"),
         *(() if discard else admin.refuse_to_lose_data()),
         When(admin.has_jobs_to_detach(), [admin.detach("*", "uninstall")]),
+        refuse_if(admin.HAS_HEADERS, "Copied jobs still have the header. Run `jobguard install`, and uninstall again."),
         When(agent.has_job(SWEEP_JOB), [agent.delete_job(SWEEP_JOB)]),
     ]
 

@@ -66,7 +66,7 @@ class Store:
         committed = results.one(Committed)
         if committed.conflict:
             raise ConflictError("The job's state kept changing while it was being decided. Try again.")
-        return Receipt(committed.errors, results.rows(Waiting))
+        return Receipt(committed.errors, results.rows(Waiting) if decision.start else [])
 
     def adopt(self, job_id: str) -> None:
         """Enrol a job if it was made again under an attached job's name, or carries a copy of the header."""

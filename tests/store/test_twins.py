@@ -6,8 +6,11 @@ from datetime import timedelta
 import pytest
 
 from jobguard.embedded.jobs import attach_jobs
+from jobguard.embedded.scripting import script_of
 from jobguard.model.errors import JobguardError
 from jobguard.setup.attach import Options
+from jobguard.store import agent
+from jobguard.store.operations import When
 from jobguard.store.queue import Result, Terms
 from tests.support.site import FULL, EmbeddedSite, policy
 
@@ -27,12 +30,15 @@ method.send = {run = "steps", attempts = 2}
 OPERATIONS = {
     "start": 10, "submit": 8, "claim": 6, "finish": 5, "sweep": 3, "renew": 2, "control": 4, "policies": 1,
     "retry": 1, "wake": 1, "sleep": 1, "outage": 0.5, "purge": 0.5, "attach": 2, "edit": 1.5, "delete": 0.05,
+    "deploy": 1.5, "damage": 1,
 }  # fmt: skip
 TABLES = {
-    "jobs": "header, start_step, error_action, paused_until, pause_reason, resumed_at, run_once, effect_error",
+    "jobs": "header, start_step, error_action, paused_until, pause_reason, resumed_at, run_once, effect_error, "
+    "arrived, last_name, gone_since, paused_at, named_until, named_reason, newer_pause_until, run_once_until",
+    "unattached": "job_name, by_choice, gone_since",
     "overrides": "setting, original_a, applied_a, policy",
     "runs": "started_at, ended_at, verdict, result, policy, reason, alerted",
-    "notices": "kind, body, written_at",
+    "notices": "kind, body, written_at, lasting, delivered_at",
     "requests": "method, status, attempts, uncounted_attempts, request_key, started_at, finished_at, output",
 }
 
@@ -43,6 +49,8 @@ class Twin:
     def __init__(self, site, seed):
         self.site, self.chance, self.box = site, random.Random(seed), site.sandbox(QUEUES)
         self.job_ids = {name: self.box.add_job(name).job_id for name in JOBS}
+        self.names = {job_id.lower(): (name, 0) for name, job_id in self.job_ids.items()}
+        self.scripts = {name: script_of(site.store, name) for name in JOBS}
         self.request_ids, self.leases = [], []
         self.policies()
 
@@ -87,6 +95,30 @@ class Twin:
 
     def delete(self):
         self.site.call("sp_delete_job", job_name=self.chance.choice(["Backup log", "Export"]))
+
+    def deploy(self):
+        """From a script of the job as it is, as it was at first, or as that less the header."""
+        name, how = self.chance.choice(JOBS), self.chance.choice(["now", "first", "plain"])
+        script = script_of(self.site.store, name) if how == "now" else self.scripts[name]
+        if how == "plain":
+            script = script._replace(steps=[{"step_name": "work"}])
+        self.site.store.run([When(agent.has_job(name), [agent.delete_job(name)])])
+        self.site.store.run(script.operations(name))
+        self.job_ids[name] = self.box.job(name).job_id
+        self.names[self.job_ids[name].lower()] = name, len(self.names)
+        self.box.agent.take_charge([self.job_ids[name]])
+
+    def damage(self):
+        name = self.chance.choice(JOBS[:2])
+        procedure, arguments = self.chance.choice(
+            [
+                ("sp_delete_jobstep", {"step_id": 2}),
+                ("sp_update_jobstep", {"step_id": 1, "on_fail_action": 2}),
+                ("sp_update_job", {"start_step_id": 3}),
+            ]
+        )
+        if len(self.box.job(name).steps) == 3:
+            self.site.call(procedure, job_name=name, **arguments)
 
     def outage(self):
         self.box.subsystems.broken ^= True
@@ -134,23 +166,27 @@ class Twin:
         return row._replace(request_id=self.request_ids.index(row.request_id))
 
     def contents(self):
-        names = {job_id.lower(): name for name, job_id in self.job_ids.items()}
+        names = self.names
         found = {}
         for table, columns in TABLES.items():
-            order = "job_id" if table in ("jobs", "overrides") else "id"
+            order = "job_id" if table in ("jobs", "overrides", "unattached") else "id"
             rows = self.site.sql(f"SELECT job_id, {columns} FROM jobguard.{table} ORDER BY {order}")
             plain = [(names[row.pop("job_id").lower()], *map(_plain, row.values())) for row in rows]
             found[table] = sorted(plain, key=lambda row: row[:2] if order == "job_id" else row[0])
         for each in self.site.store.snapshots(every_job=True)[1]:
             job, schedules = each.job, [one._replace(schedule_id=0, owner=None) for one in each.job.schedules]
             if job.name in JOBS:
+                # Babelfish puts spaces in the JSON of an alert note.
+                steps = [step._replace(command=step.command and step.command.replace(" ", "")) for step in job.steps]
                 depth = each.queue and (each.queue.due, each.queue.open)
-                found[job.name] = job.enabled, job.email.level, job.start_step, job.steps, schedules, depth
+                found[job.name] = job.enabled, job.email.level, job.start_step, steps, schedules, depth
         return found
 
 
 def _plain(value):
     """SQLite has times as text, to the millisecond."""
+    if isinstance(value, str):
+        return value.replace('\\"', '"')  # Babelfish's OPENJSON leaves a string's escapes in it.
     return value.isoformat(timespec="milliseconds") if hasattr(value, "isoformat") else value
 
 

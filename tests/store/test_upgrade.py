@@ -65,7 +65,9 @@ def old(site, release):
         site.path.unlink()
     filled = release(Path(__file__).with_name("fill_with_release.py"), site.folder, *["engine"] * on_engine)
     assert filled.returncode == 0, filled.stderr
-    if not on_engine:
+    if on_engine:
+        site.engine.renew_stand_in()
+    else:
         site.backend = Sqlite.open(site.path)
     yield site
     if on_engine:

@@ -9,7 +9,8 @@ from datetime import timedelta
 
 import pyodbc
 
-from jobguard.setup.install import releasing
+from jobguard.model.job import SWEEP_JOB
+from jobguard.store import agent
 from jobguard.store.msdb import schema
 from jobguard.store.msdb.backend import Msdb
 from jobguard.store.operations import Call, When
@@ -89,13 +90,22 @@ class Engine:
         backend = self.backend
         backend.query("CREATE TABLE dbo.jobguard_test_clock (utc datetime2(3), offset_minutes int);")
         backend.query("INSERT dbo.jobguard_test_clock VALUES (NULL, NULL);")
-        backend.query("CREATE TABLE dbo.jobguard_test_service (agent_is_down int);")
-        backend.query("INSERT dbo.jobguard_test_service VALUES (0);")
+        self._make_service()
         if not self.real:
             backend.batches(batches_of(STAND_IN))
         backend.query(
             "IF NOT EXISTS (SELECT 1 FROM syssessions) INSERT syssessions (agent_start_date) VALUES (GETDATE());"
         )
+
+    def renew_stand_in(self):
+        """The released version's tests leave their own, whose procedures take fewer parameters."""
+        procedures = [each for each in batches_of(STAND_IN) if each.strip().startswith("CREATE PROCEDURE")]
+        self.backend.batches([each.replace("CREATE PROCEDURE", "ALTER PROCEDURE", 1) for each in procedures])
+        self._make_service()
+
+    def _make_service(self):
+        self.backend.query("CREATE TABLE dbo.jobguard_test_service (agent_is_down int);")
+        self.backend.query("INSERT dbo.jobguard_test_service VALUES (0);")
 
     def install(self, settable_clock=True):
         batches = schema.installing([])
@@ -142,9 +152,7 @@ class Engine:
 
     def remove(self):
         backend = self.backend
-        if self._exists("jobguard.jobs"):
-            backend.query("DELETE jobguard.jobs;")
-        backend.uninstall(releasing(discard=True))
+        backend.uninstall([When(agent.has_job(SWEEP_JOB), [agent.delete_job(SWEEP_JOB)])])
         if not self.real:
             for kind, name in reversed(re.findall(r"CREATE (TABLE|VIEW|PROCEDURE) (dbo\.\w+)", STAND_IN)):
                 backend.query(f"DROP {kind} IF EXISTS {name};")

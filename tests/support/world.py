@@ -56,7 +56,8 @@ class World:
         return self.box.notices()[seen:]
 
     def text(self, kind):
-        return self.site.sql("SELECT body FROM jobguard.notices WHERE kind = ? ORDER BY id", kind)[-1]["body"]
+        body = self.site.sql("SELECT body FROM jobguard.notices WHERE kind = ? ORDER BY id", kind)[-1]["body"]
+        return body.replace('\\"', '"')  # Babelfish's OPENJSON leaves a string's escapes in it.
 
     def follow(self, message):
         """Run the first command that a message prints."""
