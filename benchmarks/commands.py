@@ -3,6 +3,7 @@
 import io
 from contextlib import closing, redirect_stderr, redirect_stdout
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from unittest.mock import patch
 
 from benchmarks import populate
@@ -12,7 +13,8 @@ from jobguard.client import Client
 from jobguard.store.queue import Result, Terms
 from tests.support.site import Site, on_demand
 
-USUAL_JOBS, RUNS_PER_JOB, REQUESTS_PER_JOB = 400, 25, 25
+USUAL_JOBS, RUNS_PER_JOB, REQUESTS_PER_JOB, OTHER_POLICIES = 400, 25, 25, 40
+ABOUT_ONE_JOB = ("`pause JOB`", "`attach JOB`", "`jobguard.renew`")
 
 
 def run(server: Server) -> None:
@@ -20,12 +22,12 @@ def run(server: Server) -> None:
     if (usual := _measure(server, USUAL_JOBS)) and (large := _measure(server, USUAL_JOBS * 10)):
         print(f"| {server.name} | **4,000 jobs against 400** | | | | |")
         for what in usual:
-            server.row(what, large[what], usual[what])
+            server.row(what, large[what], usual[what], target="at most 1.5x" if what in ABOUT_ONE_JOB else "")
 
 
 def _measure(server: Server, jobs: int) -> dict[str, float] | None:
     with server.site() as site:
-        policies = populate.FIVE + populate.others(jobs // 10) + on_demand()
+        policies = populate.FIVE + populate.others(OTHER_POLICIES) + on_demand()
         if not populate.fleet(site, jobs, policies):
             return None
         populate.ledger(site, RUNS_PER_JOB)
@@ -59,7 +61,10 @@ def _commands(site: Site) -> dict[str, float]:
             assert main(line) == 0 or line == ["doctor"], errors.getvalue()
 
     with patch("jobguard.cli.connection.open_backend", return_value=site.backend), patch.object(site.backend, "close"):
-        return {f"`{name}`": elapsed(lambda line=line: command(line), 1) for name, line in lines.items()}
+        return {
+            f"`{name}`": elapsed(lambda line=line: command(line), 15 if "JOB" in name else 1)
+            for name, line in lines.items()
+        }
 
 
 def _calls(site: Site, on_server: bool) -> dict[str, float]:
@@ -86,7 +91,7 @@ def _calls(site: Site, on_server: bool) -> dict[str, float]:
             "`jobguard.pause`": lambda: store.control("pause", "job 7", "x", later),
             "`jobguard.resume`": lambda: store.control("resume", "job 7"),
             "`jobguard.run_once`": lambda: store.control("run_once", "job 7"),
-            "The end of a sweep": lambda: store.finish_sweep(datetime.now(UTC)),
+            "A sweep's housekeeping": partial(store.keep_house, store.snapshot("Import").server),
         }
         if on_server:
             calls |= {

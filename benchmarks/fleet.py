@@ -1,10 +1,14 @@
 """How `sweep` and `status` grow with the number of jobs."""
 
+from collections.abc import Callable
+from unittest.mock import patch
+
 from benchmarks import populate
-from benchmarks.harness import Server, elapsed
+from benchmarks.harness import STEP, Server, elapsed, processes
 from jobguard.reports.status import status_of
 from jobguard.runtime.guard import Guard
 from jobguard.sweep.run import sweep
+from tests.support.site import Site
 
 
 def run(server: Server) -> None:
@@ -12,6 +16,27 @@ def run(server: Server) -> None:
     if (small := _measure(server, 500)) and (large := _measure(server, 5000)):
         for what in small:
             server.row(f"{what}, 5,000 jobs against 500", large[what], small[what], target="at most 12x")
+    _idle_sweep(server)
+
+
+def _idle_sweep(server: Server) -> None:
+    """As the processes that Agent starts."""
+    with server.site() as site:
+        if populate.fleet(site, 400, populate.FIVE + populate.others(40)):
+            commands = [[*STEP, "sweep", *site.target], [*STEP, "check", "--job", "job 0", *site.target]]
+            swept, checked = processes(commands, 7 if server.engine else 15)
+            server.row(
+                "`sweep` CPU with 400 jobs and nothing to do, against one check",
+                swept[0],
+                checked[0],
+                target="at most 2x",
+            )
+
+
+def _round_trips(site: Site, action: Callable[[], object]) -> int:
+    with patch.object(site.backend, "_execute", wraps=site.backend._execute) as execute:
+        action()
+    return execute.call_count
 
 
 def _measure(server: Server, jobs: int) -> dict[str, float] | None:
@@ -20,10 +45,17 @@ def _measure(server: Server, jobs: int) -> dict[str, float] | None:
             return None
         store = site.store
 
-        def sweep_with_news() -> None:
+        def forget_runs() -> None:
             site.sql("UPDATE jobguard.jobs SET history_seen = 0")
+
+        def sweep_with_news() -> None:
+            forget_runs()
             sweep(Guard(store))
 
+        if server.engine and jobs == 500:
+            forget_runs()
+            trips = _round_trips(site, lambda: sweep(Guard(store)))
+            server.row("`sweep` with new runs for each of 500 jobs", trips, unit="round trips", target="at most 10")
         return {
             "`sweep` with new runs for every job": elapsed(sweep_with_news, 1 if server.engine else 5),
             "`sweep` with nothing to do": elapsed(lambda: sweep(Guard(store))),

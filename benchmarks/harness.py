@@ -63,7 +63,7 @@ def servers() -> Iterator[Server]:
 
 def row(store: str, what: str, got: float, baseline: float | None = None, unit: str = "ms", target: str = "") -> None:
     def shown(value: float) -> str:
-        return f"{value:,.{0 if value >= 100 else 1 if value >= 10 else 2}f} {unit}"
+        return f"{value:,.{0 if value >= 100 or isinstance(value, int) else 1 if value >= 10 else 2}f} {unit}"
 
     beside = f"{shown(baseline)} | {got / baseline:.2f}x" if baseline else " | "
     print(f"| {store} | {what} | {shown(got)} | {beside} | {target} |", flush=True)

@@ -36,6 +36,8 @@ def catch_up(snapshot: Snapshot, start: datetime | None = None) -> CaughtUp:
     state = State.read(enrolment.state)
     if snapshot.override(EMAIL) or snapshot.override(PAGE):
         state.silenced_until = snapshot.server.now.timestamp()
+    elif state.muted_from is not None and enrolment.incident_since:  # The verdict step lifted the mute then.
+        state.silenced_until = enrolment.incident_since.timestamp()
     enabled_again = snapshot.job.enabled and snapshot.override(ENABLED) is not None
     waiting = list(snapshot.open_runs)
     finished = [_finish(outcome, waiting, snapshot) for outcome in _unseen(snapshot, state, enrolment.history_seen)]

@@ -57,6 +57,8 @@ def overwritten(steps: tuple[Step, ...]) -> HeaderFault | None:
     foreign = [step for step in steps if step.name in OURS and (step.command or "").strip() and not _is_ours(step)]
     if step := next(iter([*foreign, *_renamed(steps)]), None):
         text = f"step {step.step_id}, '{step.name}', is part of the header but holds a command that is not jobguard's"
+        if step.step_id == 2:
+            text += ", which runs whenever the check holds a start back"
         return HeaderFault("overwritten", text, step.name)
     return None
 

@@ -104,7 +104,7 @@ def _conclusion(snapshot: Snapshot, verdict: Verdict, at: datetime | None, *, is
         start = start.replace("A start", f"A start of '{job.name}'", 1)
     reason = " ".join(verdict.reason.split()).rstrip(".")
     if not is_judged:
-        return f"{state}{start} would not be checked, because {reason}."
+        return f"{state}{start} would not be guarded, because {reason}."
     if snapshot.enrolment and snapshot.enrolment.incident_since:
         since = show(snapshot.enrolment.incident_since, zone)
         state = (

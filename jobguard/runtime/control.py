@@ -90,6 +90,9 @@ def _note(store: Store, snapshot: Snapshot, action: Action, paused_until: dateti
         return f"'{name}' was paused by its own name, and stays so until {until}. To end that, run {resume}."
     if action == "detach" and (operator := _lost_operator(store, snapshot)):
         return f"'{name}' was muted, and its operator '{operator}' no longer exists. Give the job another."
+    was_paused_until = snapshot.enrolment.paused_until if snapshot.enrolment else None
+    if action == "detach" and was_paused_until and was_paused_until > snapshot.server.now:
+        return f"'{name}' was paused until {show(was_paused_until, snapshot.server.zone)}. That pause has ended."
     if action in ("resume", "run_once") and not snapshot.job.enabled:
         return f"'{name}' is disabled, so no schedule starts it. Enable it, or start it by hand."
     return None

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from jobguard.model.errors import JobguardError
+from jobguard.model.errors import JobguardError, UnreachableError
 from jobguard.model.header import CHECK, DRAIN
 from jobguard.model.job import GO_TO, QUIT_FAILURE, SWEEP_FAILED_STEP, SWEEP_JOB, SWEEP_STEP
 from jobguard.model.launcher import SWEEP_FAILED_COMMAND, Launcher, quoted, read_command
@@ -86,11 +86,31 @@ def _settle_time_zone(store: Store, installation: Installation) -> None:
         store.run(list(admin.configure(timezone=fitting)))
 
 
+def uninstall(store: Store, release: Sequence[Operation]) -> None:
+    """Each job is detached in a transaction of its own, so Agent's refusal of one leaves the others detached."""
+    before = _attached_names(store)
+    try:
+        store.backend.uninstall(release)
+    except UnreachableError:
+        raise
+    except JobguardError as error:
+        if detached := sorted(before - _attached_names(store)):
+            raise JobguardError(f"{error}\nThese jobs have been detached already: {', '.join(detached)}.") from None
+        raise
+
+
+def _attached_names(store: Store) -> set[str]:
+    if store.backend.installed_version() is None:
+        return set()
+    return {each.job.name for each in store.snapshots(any_version=True)[1]}
+
+
 def releasing(*, discard: bool) -> list[Operation]:
     """The first half of uninstalling. Without `discard` it refuses while the schema holds what exists nowhere else."""
     return [
         require_sysadmin("Uninstalling jobguard"),
         *(() if discard else admin.refuse_to_lose_data()),
+        admin.require_all_removable(),
         When(admin.has_jobs_to_detach(), [admin.detach("*", "uninstall")]),
         refuse_if(admin.HAS_HEADERS, "Copied jobs still have the header. Run `jobguard install`, and uninstall again."),
         When(agent.has_job(SWEEP_JOB), [agent.delete_job(SWEEP_JOB)]),

@@ -102,4 +102,16 @@ def _what_was_done(snapshot: Snapshot, start_step: int) -> str:
     if fault is None:
         return "The sweep has attached the job, which a policy selects."
     leads_to = f" It leads to the step '{steps[start_step - 1].name}'." if steps else ""
-    return f"The sweep found that {fault.text}, and has put the header back.{leads_to}"
+    return f"The sweep found that {fault.text}, and has put the header back.{leads_to}{_intruder(snapshot.job)}"
+
+
+def _intruder(job: Job) -> str:
+    """A warning about a step that a script has added by number, counting without the header."""
+    last_of_ours = max((step.step_id for step in job.steps if step.name in OURS), default=0)
+    step = next((step for step in job.steps if step.name not in OURS and step.step_id < last_of_ours), None)
+    if step is None:
+        return ""
+    return (
+        f" The step '{step.name}' had been added where the header stands, so check the order of the job's steps: "
+        "that one may never run, or one that it was meant to replace may run as well."
+    )

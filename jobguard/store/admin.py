@@ -18,6 +18,7 @@ HAS_CMDEXEC = Sql("(SELECT has_cmdexec FROM jobguard.platform) = 1")
 SA = Sql("(SELECT sa FROM jobguard.platform)")
 """The name of the built-in sysadmin, which can be changed."""
 HAS_HEADERS = Sql("EXISTS (SELECT 1 FROM sysjobsteps WHERE step_name IN (?, ?, ?))", OURS)
+_IS_PAST_VERSION_1 = "(SELECT schema_version FROM jobguard.settings) > 1"
 _LONGEST_RETENTION_DAYS = 36_600
 _ONLY_HERE = {
     # The table's lock waits for a request that is being submitted or claimed, which a row's would pass over.
@@ -166,11 +167,16 @@ def has_header_with_another(python: str) -> Sql:
     )
 
 
+def require_all_removable() -> Operation:
+    """So that a refusal comes before any job is detached. Version 1 has no such procedure."""
+    return When(Sql(_IS_PAST_VERSION_1), [Call("jobguard.require_removable", {})])
+
+
 def has_jobs_to_detach() -> Sql:
     """Version 1 cannot detach a copy that was never attached."""
     return Sql(
         "(EXISTS (SELECT 1 FROM jobguard.jobs AS g JOIN sysjobs AS j ON j.job_id = g.job_id)\n"
-        f"    OR ({HAS_HEADERS.text} AND (SELECT schema_version FROM jobguard.settings) > 1))",
+        f"    OR ({HAS_HEADERS.text} AND {_IS_PAST_VERSION_1}))",
         HAS_HEADERS.parameters,
     )
 

@@ -77,7 +77,9 @@ class Reconciler:
             return snapshot
         if not is_broken and (job.running_since or not is_settled(snapshot)):
             return snapshot  # Its header works meanwhile.
-        snapshot, obstacle = self._attach(snapshot, "put its header back" if is_broken else "took it in")
+        snapshot, obstacle = self._attach(
+            snapshot, "put its header back" if is_broken else "recognised it as a recreated or copied job"
+        )
         if obstacle:
             self.obstacles[job.job_id] = obstacle
             self._log.faults.append(f"{job.name}: {f'Not guarded: {fault.text}. ' if fault else ''}{obstacle}")

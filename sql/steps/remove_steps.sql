@@ -6,19 +6,11 @@ CREATE PROCEDURE jobguard.remove_steps
 AS
 BEGIN
     SET NOCOUNT ON;
-    DECLARE @name nvarchar(128), @recorded int, @step int, @hops int = 0, @ours int, @json nvarchar(max),
-        @overwritten nvarchar(128);
+    DECLARE @recorded int, @step int, @hops int = 0, @ours int, @json nvarchar(max);
     DECLARE @steps TABLE (step_id int, ours bit, leads_to int);
     DECLARE @routes TABLE (step_id int, success_action int, success_step int, fail_action int, fail_step int);
-    SELECT @name = name, @start_step = start_step_id FROM dbo.sysjobs WHERE job_id = @job_id;
-    IF EXISTS (SELECT 1 FROM jobguard.running_jobs WHERE job_id = @job_id)
-        AND (SELECT is_down FROM jobguard.agent_service) = 0
-        EXEC jobguard.refuse N'The job ''{1}'' is running. Wait until it ends.', @name;
-    SELECT @overwritten = step_name FROM jobguard.header_steps WHERE job_id = @job_id AND is_ours = 0 AND is_empty = 0;
-    IF @overwritten IS NOT NULL
-        EXEC jobguard.refuse
-            N'The step ''{2}'' of ''{1}'' holds a command that is not jobguard''s. Move that to the step that it was meant for, and delete the step ''{2}''.',
-            @name, @overwritten;
+    SELECT @start_step = start_step_id FROM dbo.sysjobs WHERE job_id = @job_id;
+    EXEC jobguard.require_removable @job_id;
     EXEC jobguard.recover_alerts @job_id;
 
     INSERT @steps (step_id, ours, leads_to)

@@ -4,6 +4,7 @@ import random
 from datetime import timedelta
 
 from jobguard.embedded.jobs import attach_jobs
+from jobguard.engine.guarding import SETTLES_AFTER
 from jobguard.model.times import show
 from jobguard.setup.attach import Options
 from tests.support.site import FULL, EngineSite, policy
@@ -30,14 +31,14 @@ class Life:
         self.site, self.box, self.chance = site, box, random.Random(seed)
         self.name, self.twin, self.jobs = f"job {seed}", f"twin {seed}", f"job {seed}*"
         self.streak = self.streak_before = self.since_delay = self.unseen = 0
-        self.paused_until = self.delayed_until = box.now
+        self.paused_until = self.newer_pause = self.waived_until = self.delayed_until = box.now
         self.waived = self.purged = self.disabled = box.subsystems.broken = False
         self.untold = []
         for name in (self.name, self.twin):
             box.add_job(name, attach=False, notify_level_page=3, notify_page_operator_name="DBA team")
         self.policies()
         attach_jobs(box.guard, [self.name], Options())
-        self.seen = self.written
+        self.seen, self.routed_to_run = self.written, "window" not in self.written
 
     def policies(self):
         chance = self.chance
@@ -66,13 +67,18 @@ class Life:
         started = box.start(self.name, self.chance.choice(["failed", "failed", "succeeded"]))
         if not broken:
             self.looked()
+            self.routed_to_run = "window" not in self.seen
         self.unseen += 1
         box.subsystems.broken &= self.unseen < 20  # Beyond that, Agent's own limit drops runs from history.
         self.disabled |= enabled and not box.job(self.name).enabled
         worked = started.result in ("succeeded", "failed")
         shut = "window" in self.seen and now.hour < 6
+        self.waived &= now < self.waived_until
+        held = now < self.newer_pause or (now < self.paused_until and not self.waived)
         if broken:
-            assert not started.skipped and worked == ("window" not in self.seen)
+            assert started.skipped == held and worked == (self.routed_to_run and not held)
+        elif held:
+            assert started.skipped
         elif not self.waived:
             assert not (worked and (shut or now < self.paused_until or now <= self.delayed_until)), started
             assert worked or shut or now < self.paused_until or started.policy in ("delay", "auto_disable"), started
@@ -98,10 +104,12 @@ class Life:
 
     def sweep(self):
         if not self.box.subsystems.broken:
-            enabled = self.box.job(self.name).enabled
+            job = self.box.job(self.name)
             self.box.sweep()
             self.looked()
-            self.disabled |= enabled and not self.box.job(self.name).enabled
+            if self.box.now - job.modified >= SETTLES_AFTER:
+                self.routed_to_run = "window" not in self.seen
+            self.disabled |= job.enabled and not self.box.job(self.name).enabled
 
     def purge(self):
         if self.unseen <= 1:
@@ -129,15 +137,16 @@ class Life:
                 )
 
     def pause(self):
-        self.paused_until = self.box.now + timedelta(hours=4)
+        self.paused_until = self.newer_pause = self.box.now + timedelta(hours=4)
         self.site.store.control("pause", self.name, "why not", self.paused_until)
 
     def resume(self):
-        self.paused_until, self.delayed_until = self.box.now, self.box.now - timedelta(1)
+        self.paused_until = self.newer_pause = self.box.now
+        self.delayed_until = self.box.now - timedelta(1)
         self.site.store.control("resume", self.name)
 
     def run_once(self):
-        self.waived = True
+        self.waived, self.waived_until, self.newer_pause = True, self.box.now + timedelta(1), self.box.now
         self.site.store.control("run_once", self.name)
 
     def outage(self):

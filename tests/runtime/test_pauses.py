@@ -121,3 +121,9 @@ def test_hundreds_of_jobs_show_progress(world, monkeypatch):
     assert (
         pause(world, "*", "1h").err == "Pausing: 2 of 3\n" and world.run("attach", "--yes").err == "Attaching: 2 of 3\n"
     )
+
+
+def test_detach_says_that_it_ends_a_pause(world):
+    world.guard(NOTHING, "ETL")
+    pause(world, "ETL", "1h")
+    assert "That pause has ended" in world.run("detach", "ETL").err

@@ -11,6 +11,7 @@ import pytest
 
 from jobguard.embedded.sqlite.backend import Sqlite
 from jobguard.model.inspection import header_fault
+from jobguard.store import agent
 from jobguard.store.backend import SCHEMA_VERSION
 from tests.support.site import EngineSite, policy
 from tests.support.tsql import batches_of
@@ -117,10 +118,10 @@ def test_an_upgraded_server_stays_guarded_with_nothing_new_to_tell(old):
     assert old.store.snapshot("Export - Daily").enrolment.runs_once_at(old.store.snapshots()[0].now)
 
     old.call("sp_delete_job", job_name="ETL")
-    old.call("sp_add_job", job_name="ETL")
+    old.store.run([agent.add_job("ETL"), agent.add_step("ETL", "work"), agent.target_this_server("ETL")])
     before = len(old.sql("SELECT id FROM jobguard.notices WHERE kind = 'unguarded'"))
     assert old.run("install", "--auto-attach").code == 0
-    old.sql("UPDATE sysjobs SET date_modified = '2020-01-01T00:00:00' WHERE name IN ('Loose', 'Taken off')")
+    old.sql("UPDATE sysjobs SET date_modified = '2020-01-01T00:00:00' WHERE name IN ('ETL', 'Loose', 'Taken off')")
     old.run("sweep")
     assert {"ETL", "Loose"} <= (attached := {each.job.name for each in old.store.snapshots()[1]})
     assert "Taken off" not in attached and old.store.snapshot("ETL").enrolment.pause_reason == "patching"

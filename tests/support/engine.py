@@ -99,6 +99,8 @@ class Engine:
 
     def renew_stand_in(self):
         """The released version's tests leave their own, whose procedures take fewer parameters."""
+        self.backend.query("ALTER TABLE dbo.agent_stand_in ADD returns_one nvarchar(128) NULL;")
+        self.backend.query("ALTER TABLE dbo.agent_stand_in ADD renumbers_jumps bit NOT NULL DEFAULT 1;")
         procedures = [each for each in batches_of(STAND_IN) if each.strip().startswith("CREATE PROCEDURE")]
         self.backend.batches([each.replace("CREATE PROCEDURE", "ALTER PROCEDURE", 1) for each in procedures])
         self._make_service()

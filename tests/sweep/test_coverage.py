@@ -20,7 +20,7 @@ def test_a_new_job_is_announced_once_and_shown_until_the_cure(world):
     assert [world.sweep(after) for after in ("1m", "1m", "2d")] == [[], ["unguarded"], []]
     assert world.swept["faults"] == [] and len(world.problems()) == 1
     assert "not guarded: it is not attached" in world.run("status").out
-    assert "would not be checked" in world.run("explain", "ETL").out.splitlines()[0]
+    assert "would not be guarded" in world.run("explain", "ETL").out.splitlines()[0]
     world.follow(world.text("unguarded"))
     assert world.start("ETL").skipped and world.problems() == [] and "not guarded" not in world.run("status").out
 
@@ -126,3 +126,14 @@ def test_the_header_is_cleared_from_copies_and_from_jobs_that_a_crash_left_runni
     world.agent_crashes()
     assert "Agent is not running" in world.run("doctor").out and world.run(*command).code == 0
     assert world.script("ETL").steps == world.script("ETL copy").steps == plain.steps
+
+
+@pytest.mark.parametrize("why", ["running", "overwritten"])
+def test_an_uninstall_that_one_job_refuses_detaches_no_other(world, why):
+    world.guard(BLACKOUT, "ETL 1", "ETL 2")
+    if why == "running":
+        world.box.agent.tables.started(world.box.job("ETL 2").job_id, world.box.now)
+    else:
+        world.site.call("sp_update_jobstep", job_name="ETL 2", step_id=1, command="EXEC dbo.Load;")
+    done = world.run("uninstall")
+    assert done.code == 1 and "ETL 2" in done.err and "already" not in done.err and world.start("ETL 1").skipped

@@ -46,6 +46,7 @@ def test_a_header_that_is_gone_or_broken_is_put_back(world, how, cured_by):
     assert status["unguarded"] in problem["text"] and world.run("explain", "ETL", "--json").json["verdict"] == "run"
     if cured_by == "the sweep":
         assert (world.sweep("1m"), world.sweep("1m")) == ([], ["attached"])
+        assert ("'new' had been added" in world.text("attached")) == how.startswith("step in")
     else:
         world.follow(problem["cure"])
     assert world.problems() == [] and world.start("ETL").skipped
@@ -57,7 +58,7 @@ def test_a_start_step_that_a_person_moved_is_left_and_told_daily_until_the_cure(
     world.site.call("sp_update_job", job_name="ETL", start_step_id=3)
     assert [world.sweep(after) for after in ("3m", "23h", "1h", "1h")] == [["rewired"], [], ["rewired"], []]
     assert world.box.job("ETL").start_step == 3
-    assert "would not be checked" in world.run("explain", "ETL").out.splitlines()[0]
+    assert "would not be guarded" in world.run("explain", "ETL").out.splitlines()[0]
     world.follow(world.text("rewired"))
     assert world.start("ETL").skipped and world.sweep() == []
     world.site.call("sp_update_job", job_name="ETL", start_step_id=3)

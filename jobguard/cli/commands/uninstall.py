@@ -6,6 +6,7 @@ from jobguard.cli import connection, options
 from jobguard.cli.output import print_json
 from jobguard.setup import install
 from jobguard.store.msdb import schema, script
+from jobguard.store.store import Store
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,7 +22,7 @@ def run(args: Namespace) -> int:
         rollback = "Run `jobguard install` and `jobguard attach`. Only a backup of msdb brings the history back."
         print(script.as_script(schema.stopping_at_errors(schema.uninstalling(release)), [rollback]), end="")
         return 0
-    connection.open_backend(args).uninstall(release)
+    install.uninstall(Store(connection.open_backend(args)), release)
     if args.json:
         print_json({"uninstalled": True})
     else:

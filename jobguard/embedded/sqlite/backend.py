@@ -46,7 +46,7 @@ _OWN_TRANSACTIONS: list[Procedure] = [
     *(reads.read_job_names, reads.read_login, archives.read_archives, decisions.commit_decision, verdicts.verdict),
     *(requests.submit, requests.wake, requests.sleep, requests.next_request, requests.renew, requests.retry),
     *(requests.read_requests, controls.detach, controls.pause, controls.resume, controls.run_once),
-    *(decisions.commit_decisions, identity.read_roster),
+    *(decisions.commit_decisions, identity.read_roster, steps.require_removable),
     *(refuse, deliver, Session.require_sysadmin),
 ]
 _ONE_TRANSACTION: list[Procedure] = [

@@ -10,6 +10,10 @@ from jobguard.model.inspection import overwritten
 from jobguard.store.agent import routes_of
 
 _STEPS = "SELECT * FROM sysjobsteps WHERE job_id = ? ORDER BY step_id"
+_GUARDED = """SELECT job_id, name FROM sysjobs WHERE job_id IN (
+    SELECT job_id FROM jobguard_jobs
+    UNION SELECT job_id FROM sysjobsteps WHERE step_name IN ('jobguard check', 'jobguard verdict', 'jobguard drain')
+) ORDER BY name"""
 
 
 def clear_header(db: Session, job_name: str, routes: list[dict[str, int]], start_step: int) -> None:
@@ -33,17 +37,23 @@ def lock_unchanged(db: Session, job_id: str, job_version: int, version: int | No
         raise JobguardError("The job has changed since the sweep looked at it.")
 
 
+def require_removable(db: Session, job_id: str | None = None) -> None:
+    jobs = db.rows("SELECT job_id, name FROM sysjobs WHERE job_id = ?", job_id) if job_id else db.rows(_GUARDED)
+    for each_id, name in jobs:
+        if db.is_running(each_id) and not db.value("SELECT agent_is_down FROM server"):
+            raise JobguardError(f"The job '{name}' is running. Wait until it ends.")
+        if (fault := overwritten(tuple(db.steps(each_id)))) and fault.step in header.OURS:
+            raise JobguardError(
+                f"The step '{fault.step}' of '{name}' holds a command that is not jobguard's. "
+                f"Move that to the step that it was meant for, and delete the step '{fault.step}'."
+            )
+
+
 def remove_steps(db: Session, job: Row) -> int:
     """Returns the job's own start step."""
     job_id = job["job_id"]
-    if db.is_running(job_id) and not db.value("SELECT agent_is_down FROM server"):
-        raise JobguardError(f"The job '{job['name']}' is running. Wait until it ends.")
+    require_removable(db, job_id)
     steps = db.steps(job_id)
-    if (fault := overwritten(tuple(steps))) and fault.step in header.OURS:
-        raise JobguardError(
-            f"The step '{fault.step}' of '{job['name']}' holds a command that is not jobguard's. "
-            f"Move that to the step that it was meant for, and delete the step '{fault.step}'."
-        )
     recover_alerts(db, job_id)
     start = header.own_start(
         steps,
