@@ -63,6 +63,7 @@ class Library:
             self.sources = [Source(source.name, problem=problem) for source in self.sources]
         self._broken = [source for source in self.sources if source.problem]
         self._built: dict[object, Built] = {}
+        self._selectors: dict[tuple[str, str], Selector] = {}
         self._selected: dict[tuple[str, str], tuple[Sequence[PolicyCopy], Selection]] = {}
         self.entries: dict[str, list[SourcedPolicy]] = {}
         self._index = SelectorIndex()
@@ -94,7 +95,7 @@ class Library:
             for each in chosen
             if each
             and each.copy.definition.get("mode") != "off"
-            and (Selector.read(each.copy.definition) or Selector()).selects(job, self._jobs_called)
+            and self._selector(each).selects(job, self._jobs_called)
         ]
         told = _first_few([without_urls(each) for each in problems], "more faults in the policies")
         in_force = {fold(each.name) for each in policies}
@@ -105,6 +106,15 @@ class Library:
             losses=tuple(filter(None, (self._loss(job, copy) for copy in lost))),
             why_unknown=" ".join(told) if told else None if self.sources else _NO_POLICIES,
         )
+
+    def _selector(self, selected: Selected) -> Selector:
+        """A last good copy can differ from job to job, and any other is read once."""
+        key = selected.copy.source, selected.name
+        if selected.stale:
+            return Selector.read(selected.copy.definition) or Selector()
+        if key not in self._selectors:
+            self._selectors[key] = Selector.read(selected.copy.definition) or Selector()
+        return self._selectors[key]
 
     def _loss(self, job: Job, copy: PolicyCopy) -> Notice | None:
         """None if somebody has edited the policy, which is taken to be meant."""

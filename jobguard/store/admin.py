@@ -12,7 +12,7 @@ from jobguard.model.state import PolicyCopy
 from jobguard.store.agent import JOB_ID, routes_of
 from jobguard.store.encode import copies_text
 from jobguard.store.housekeeping import FOLLOW_METHODS, REMEMBER_JOBS
-from jobguard.store.operations import Call, Operation, Sql, refuse_if
+from jobguard.store.operations import Call, Operation, Sql, When, refuse_if
 
 HAS_CMDEXEC = Sql("(SELECT has_cmdexec FROM jobguard.platform) = 1")
 SA = Sql("(SELECT sa FROM jobguard.platform)")

@@ -50,7 +50,7 @@ def commit_decisions(db: Session, decisions: list[Json]) -> RowSets:
     committed = []
     for each in decisions:
         try:
-            texts = {name: json.dumps(each[name]) for name in ("state", "policies") if name in each}
+            texts: Json = {name: json.dumps(each[name]) for name in ("state", "policies") if name in each}
             committed += [row | {"refused": False} for row in commit_decision(db, **each | texts)[0]]
         except (JobguardError, sqlite3.Error) as error:
             is_gone = not db.rows("SELECT 1 FROM sysjobs WHERE job_id = ?", each["job_id"])
