@@ -1,8 +1,9 @@
 """The public API for plugins. The built-in ones import nothing else from jobguard."""
 
-from jobguard.engine.facts import Facts, Outside, Record
+from jobguard.engine.facts import Facts, Outside, Record, Standing, Starts
 from jobguard.engine.hooks import hookimpl
-from jobguard.engine.notifier import Notifier
+from jobguard.engine.make_up import make_up
+from jobguard.engine.notifier import Digest, Notifier, Told
 from jobguard.engine.policy import Policy
 from jobguard.engine.settings import Count, Duration, Many, Name, Parsed, Wait, Whole, Zone
 from jobguard.engine.workload import QueuePolicy, Work, WorkFailedError, Workload, as_text, fill, has_placeholder
@@ -14,10 +15,14 @@ from jobguard.model.effects.disable import Disable
 from jobguard.model.effects.move_schedule import MoveSchedule
 from jobguard.model.effects.mute import Mute
 from jobguard.model.effects.notify import Notify
+from jobguard.model.effects.remark import Remark
 from jobguard.model.effects.remember import Remember
 from jobguard.model.effects.skip import Skip
 from jobguard.model.effects.sleep import Sleep
+from jobguard.model.effects.start import Start
+from jobguard.model.effects.stop import Stop
 from jobguard.model.effects.switch_schedule import SwitchSchedule
+from jobguard.model.effects.take_place import TakePlace
 from jobguard.model.errors import JobguardError
 from jobguard.model.job import Job
 from jobguard.model.run import Run
@@ -36,6 +41,7 @@ __all__ = [
     "Count",
     "Cron",
     "Delete",
+    "Digest",
     "Disable",
     "Duration",
     "Effect",
@@ -56,12 +62,19 @@ __all__ = [
     "QueueDepth",
     "QueuePolicy",
     "Record",
+    "Remark",
     "Remember",
     "Run",
     "Schedule",
     "Skip",
     "Sleep",
+    "Standing",
+    "Start",
+    "Starts",
+    "Stop",
     "SwitchSchedule",
+    "TakePlace",
+    "Told",
     "Wait",
     "Whole",
     "Work",
@@ -75,6 +88,7 @@ __all__ = [
     "has_placeholder",
     "hookimpl",
     "instant",
+    "make_up",
     "parse_duration",
     "parse_moment",
     "why_undeletable",

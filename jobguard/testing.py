@@ -3,13 +3,13 @@
 import os
 import textwrap
 import tomllib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, NamedTuple
 
 from jobguard.config.sources import from_document
 from jobguard.embedded import jobs
-from jobguard.embedded.agent import Agent, AgentRun, Cache
+from jobguard.embedded.agent import Agent, AgentRun, Cache, Flow
 from jobguard.embedded.play import Play
 from jobguard.embedded.scenario import Scenario, ScheduleTable
 from jobguard.embedded.sqlite.backend import Sqlite
@@ -19,27 +19,33 @@ from jobguard.engine.settings import Settings
 from jobguard.model.decision import Verdict
 from jobguard.model.durations import parse_duration
 from jobguard.model.effects.base import Effect
+from jobguard.model.errors import describe
 from jobguard.model.header import CHECK
 from jobguard.model.job import Job
 from jobguard.model.times import instant, parse_moment, parse_zone
 from jobguard.runtime.guard import Guard
+from jobguard.runtime.visits import Log
 from jobguard.setup.attach import Options
 from jobguard.store.backend import Backend
 from jobguard.store.store import Store
 from jobguard.sweep.run import sweep
 
-__all__ = ["Sandbox", "Started", "play"]
+__all__ = ["PluginCrashedError", "Sandbox", "Started", "play"]
 
 Work = Literal["succeeded", "failed"]
 When = str | datetime
 _HOUR, _SECOND = timedelta(hours=1), timedelta(seconds=1)
 
 
+class PluginCrashedError(Exception):
+    """On a server this would be a guard error. Its cause is what the plugin raised."""
+
+
 class Started(NamedTuple):
     """What came of one start."""
 
     result: str
-    """`succeeded` or `failed` if the work ran, else `skipped` or `guard_error`."""
+    """`succeeded` or `failed` if the work ran, `running` while it is held, else `skipped` or `guard_error`."""
     verdict: str
     """`run`, `skip` or `error`."""
     policy: str | None
@@ -57,6 +63,22 @@ class Started(NamedTuple):
         return self.result == "skipped"
 
 
+class _Answering(Store):
+    """A store whose answers to `gather` a test can give."""
+
+    def __init__(self, backend: Backend) -> None:
+        super().__init__(backend)
+        self.answers: dict[str, list[dict[str, Any]]] = {}
+        self.primaries: dict[str, bool] = {}
+
+    def query(self, sql: str, *parameters: object) -> list[dict[str, Any]]:
+        given = [rows for words, rows in self.answers.items() if words.lower() in sql.lower()]
+        return given[-1] if given else super().query(sql, *parameters)
+
+    def is_primary(self, database: str) -> bool:
+        return self.primaries[database] if database in self.primaries else super().is_primary(database)
+
+
 class Sandbox:
     """A server with policies, given as the text of a policy file. A time with no offset is the server's.
 
@@ -71,19 +93,27 @@ class Sandbox:
         timezone: str = "UTC",
         plugins: Iterable[type[Settings]] = (),
         agent_cache: Cache = "live",
+        raises: bool = True,
         on: tuple[Backend, Callable[[datetime], None]] | None = None,
     ) -> None:
-        """`plugins` are classes that need not be installed. `on` is for jobguard's own tests."""
+        """`plugins` are classes that need not be installed. `on` is for jobguard's own tests.
+
+        Unless it `raises`, a plugin that crashes is a guard error, as on a server.
+        """
         self.zone = parse_zone(timezone)
         if on is None:
             embedded = Sqlite.new(self.zone.key)
             on = embedded, embedded.set_clock
-        self.store, self._set_clock = Store(on[0]), on[1]
+        self.store, self._set_clock = _Answering(on[0]), on[1]
+        self._raises = raises
+        self._held: dict[str, tuple[AgentRun, Flow]] = {}
         self.guard = Guard(self.store, catalog=_catalog(plugins))
         self._real: datetime | None = datetime.now(UTC).replace(microsecond=0)
         self.agent = Agent(self.store, self._real, self.zone, self._set_clock, agent_cache)
         self.sweep_every = timedelta(days=3650)
         """How often a sweep is expected. Sweeps come only when a test asks, so by default none is ever missed."""
+        self.started: list[str] = []
+        """The jobs that the latest sweep started."""
         self._work = timedelta(), True
         self.subsystems = Subsystems(self.agent, self.guard, lambda job, step, start, lease: self._work)
         self._tick(now)
@@ -147,6 +177,38 @@ class Sandbox:
         before = len(self.notices())
         run = self._run(name, work, self._tick(at), takes, at_step)
         self._move_clock(max(self.agent.now, run.start + 5 * _SECOND))
+        return self._started(run, before)
+
+    def hold(self, name: str, work: Work = "succeeded", *, at: When | None = None) -> Started:
+        """Start a job, and keep its work running until `finish` or until a sweep stops it."""
+        before = len(self.notices())
+        self._expect(work, "0s")
+        flow = self.agent.begin_now(self.job(name).job_id, self._tick(at))
+        run = self.agent.runs[-1]
+        if next(flow, None) is not None:
+            self._held[name] = run, flow
+        return self._started(run, before)
+
+    def finish(self, name: str, *, at: When | None = None) -> str:
+        """End a run that is held. Returns its result, which is `stopped` if a sweep has ended it already."""
+        if name not in self._held:
+            raise ValueError(f"no run of {name!r} is held")
+        run, flow = self._held.pop(name)
+        self._tick(at)
+        for wait in flow:
+            self._move_clock(self.agent.now + wait)
+        return run.result
+
+    def answer(self, words: str, rows: Iterable[Mapping[str, Any]]) -> None:
+        """Give these rows to every `outside.query` whose SQL has these words."""
+        self.store.answers[words] = [dict(row) for row in rows]
+
+    def set_primary(self, database: str, is_primary: bool) -> None:
+        """Give `outside.is_primary` its answer."""
+        self.store.primaries[database] = is_primary
+
+    def _started(self, run: AgentRun, notices_before: int) -> Started:
+        self._raise([each.crash for each in run.decision.opinions] if run.decision else [])
         effects = []
         if run.decision:
             verdict = run.decision.verdict
@@ -156,22 +218,34 @@ class Sandbox:
         else:
             verdict = Verdict("run", "the job has no header")
         return Started(
-            result=run.result,
+            result=run.result if run.end else "running",
             verdict=verdict.action,
             policy=verdict.policy,
             reason=verdict.reason,
             until=verdict.until,
             effects=effects,
-            notices=self.notices()[before:],
+            notices=self.notices()[notices_before:],
             alerted=run.alerted,
         )
 
-    def sweep(self, at: When | None = None) -> list[str]:
-        """Run a sweep, and return the kinds of the notices that it wrote."""
+    def sweep(self, at: When | None = None, *, work: Work | Literal["held"] = "succeeded") -> list[str]:
+        """Run a sweep, and return the kinds of the notices that it wrote.
+
+        The jobs that it starts then run one after another, with `work` as their end, or are held.
+        """
         self._tick(at)
-        before = len(self.notices())
-        sweep(self.guard, self.sweep_every)
-        return self.notices()[before:]
+        before, log = len(self.notices()), Log()
+        sweep(self.guard, self.sweep_every, log)
+        self._raise(log.crashes)
+        notices = self.notices()[before:]
+        self.agent.take_stop_requests()
+        self.started = sorted(self.store.snapshot(job_id=each).job.name for each in self.agent.tables.start_requests())
+        for name in self.started:
+            if work == "held":
+                self.hold(name)
+            else:
+                self.start(name, work)
+        return notices
 
     def notices(self) -> list[str]:
         """The kinds of all the notices so far."""
@@ -179,10 +253,17 @@ class Sandbox:
         return [row["kind"] for row in rows]
 
     def _run(self, name: str, work: Work, at: datetime, takes: str, at_step: int | None = None) -> AgentRun:
+        self._expect(work, takes)
+        return self.agent.run_now(self.job(name).job_id, at, at_step)
+
+    def _expect(self, work: Work, takes: str) -> None:
         if work not in ("succeeded", "failed"):
             raise ValueError(f"work is 'succeeded' or 'failed', not {work!r}")
         self._work = parse_duration(takes), work == "succeeded"
-        return self.agent.run_now(self.job(name).job_id, at, at_step)
+
+    def _raise(self, crashes: Sequence[BaseException | None]) -> None:
+        if self._raises and (crash := next(filter(None, crashes), None)):
+            raise PluginCrashedError(describe(crash)) from crash
 
     def _tick(self, at: When | None) -> datetime:
         real = datetime.now(UTC).replace(microsecond=0)

@@ -46,6 +46,7 @@ class AutoDelete(Policy):
 
     kind = "auto_delete"
     needs_header = False
+    gives_way = True
 
     after: Annotated[datetime | timedelta, Parsed(_date_or_age)]
     """A date and time, or an age since the job was created. A date alone means when that day ends."""
@@ -86,7 +87,7 @@ class AutoDelete(Policy):
         if facts.now >= deletes and not obstacle:
             yield Delete(reason)
         elif facts.has_header:
-            yield Skip(reason, firm=True)
+            yield Skip(reason, firm=True, lost=False)
         elif facts.job.enabled:
             yield Disable(reason)
 

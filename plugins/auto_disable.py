@@ -10,6 +10,7 @@ class AutoDisable(Policy):
 
     kind = "auto_disable"
     needs_header = False
+    gives_way = True
 
     failures: Count
     """The streak at which the job is disabled."""
@@ -18,7 +19,7 @@ class AutoDisable(Policy):
         if facts.job.enabled and facts.record.streak >= self.failures:
             reason = f"{count(facts.record.streak, 'failure')} in a row"
             yield Disable(reason)
-            yield Skip(f"disabled after {reason}")
+            yield Skip(f"disabled after {reason}", lost=False)
 
     def evidence(self, facts: Facts) -> str:
         return f"the streak is {facts.record.streak}; the job is disabled at {self.failures}"

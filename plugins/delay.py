@@ -29,6 +29,7 @@ class Delay(Policy):
     """After some failures in a row, skips every start until a time has passed since the last one ended."""
 
     kind = "delay"
+    gives_way = True
 
     failures: Count
     """How many failures earn a delay. As many again earn the next."""

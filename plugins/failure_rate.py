@@ -20,7 +20,7 @@ class FailureRate(Policy):
     def decide(self, facts: Facts) -> Iterator[Effect]:
         ends = facts.record.failure_times
         tripped = bool(facts.memory.get("tripped"))
-        new = sum(run.result == "failed" for run in facts.finished)
+        new = sum(run.is_failure for run in facts.finished)
         for last in range(len(ends) - new, len(ends)):
             first = last + 1 - self.failures
             close = first >= 0 and ends[last] - ends[first] <= self.within.total_seconds()

@@ -14,6 +14,7 @@ class MuteAlerts(Policy):
 
     kind = "mute_alerts"
     needs_header = False
+    watches_runs = True
 
     failures: Count
     """How many failures in a row still alert."""
@@ -28,6 +29,8 @@ class MuteAlerts(Policy):
             yield Remember(memory)
         if record.streak < self.failures or not facts.job.alerts_on_failure:
             return
+        if facts.running_since and memory.get("streak_id") != record.streak_id:
+            return  # While the job runs, a mute can go on but cannot begin.
         yield Mute(after=self.failures)
         failed = f"{count(record.streak, 'failure')} in a row"
         if memory.get("streak_id") != record.streak_id:

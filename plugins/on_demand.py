@@ -33,10 +33,10 @@ class OnDemand(QueuePolicy):
                 yield Notify("policy_error", "The job has no queue yet. Run `jobguard attach` on it again.")
             yield Remember({"told": True})
         elif not queue.open:
-            yield Skip("no request is waiting")
+            yield Skip("no request is waiting", lost=False)
             yield Sleep()
         elif not queue.due:
-            yield Skip(f"{count(queue.open, 'open request')}, but none is due")
+            yield Skip(f"{count(queue.open, 'open request')}, but none is due", lost=False)
         elif not self.drained:
             for name, workload in self.method.items():
                 yield Claim(name, workload.attempts, round(workload.retry_after.total_seconds()))

@@ -17,10 +17,10 @@ class PrimaryReplica(Policy):
     def gather(self, job: Job, outside: Outside) -> bool:
         return outside.is_primary(self.database)
 
-    def decide(self, facts: Facts) -> Iterator[Effect]:
+    def decide(self, facts: Facts[bool]) -> Iterator[Effect]:
         waiting = 0 if facts.gathered or facts.queue is None else facts.queue.open
         if not facts.gathered:
-            yield Skip(f"this replica is not the primary for {self.database}", firm=True)
+            yield Skip(f"this replica is not the primary for {self.database}", firm=True, lost=False)
         if waiting and not facts.memory:
             yield Notify(
                 "stranded",
@@ -29,10 +29,13 @@ class PrimaryReplica(Policy):
             )
         yield Remember({"told": True} if waiting else {})
 
-    def forbids(self, facts: Facts) -> bool:
+    def stands_by(self, facts: Facts[bool]) -> bool:
+        return not facts.gathered
+
+    def forbids(self, facts: Facts[bool]) -> bool:
         return True
 
-    def evidence(self, facts: Facts) -> str:
+    def evidence(self, facts: Facts[bool]) -> str:
         return f"this replica is {'' if facts.gathered else 'not '}the primary for {self.database}"
 
 

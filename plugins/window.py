@@ -3,15 +3,36 @@
 from collections.abc import Iterable, Iterator
 from datetime import datetime, tzinfo
 from functools import cached_property, lru_cache
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import GetCoreSchemaHandler, ValidationInfo, model_validator
+from pydantic import BeforeValidator, GetCoreSchemaHandler, ValidationInfo, model_validator
 from pydantic_core import CoreSchema, core_schema
 
-from jobguard.api import Calendar, Cron, Effect, Facts, Holidays, Hours, Many, Parsed, Policy, Skip, Zone, hookimpl
+from jobguard.api import (
+    Calendar,
+    Cron,
+    Effect,
+    Facts,
+    Holidays,
+    Hours,
+    Many,
+    Notify,
+    Parsed,
+    Policy,
+    Remark,
+    Remember,
+    Skip,
+    Stop,
+    Zone,
+    hookimpl,
+)
 
 MOST_ENTRIES = {("allow", "deny"): 1000, ("allow_cron", "deny_cron"): 200, ("holidays",): 1000}
 MOST_CHARACTERS = 50_000
+
+
+def _in_lower_case(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
 
 
 def _holiday(text: str) -> str:
@@ -51,6 +72,8 @@ class Window(Policy):
     """Skips a run that starts outside every allow entry (if any is given) or inside a deny entry."""
 
     kind = "window"
+    gives_way = True
+    watches_runs = True
 
     # Declared first, because the entries are read with it.
     holidays: Many[Annotated[str, Parsed(_holiday)]] = ()
@@ -65,6 +88,8 @@ class Window(Policy):
     """Cron entries for minutes in which it may not."""
     timezone: Zone | None = None
     """An IANA or Windows name. The default is the server's."""
+    on_close: Annotated[Literal["finish", "notify", "stop"], BeforeValidator(_in_lower_case)] = "finish"
+    """What happens to work that is still running as the window shuts. A stop leaves the streak alone."""
 
     @model_validator(mode="before")
     @classmethod
@@ -93,10 +118,27 @@ class Window(Policy):
 
     def decide(self, facts: Facts) -> Iterator[Effect]:
         zone = self.timezone or facts.zone
-        if not self.calendar.is_open(facts.now, zone):
+        if facts.running_since:
+            yield from self._on_closing(facts, facts.running_since, zone)
+        elif not self.calendar.is_open(facts.now, zone):
             denied = self.calendar.denied_by(facts.now, zone)
             reason = f"inside the blackout {denied}" if denied else "outside the allowed hours"
             yield Skip(reason, self.calendar.next_open(facts.now, zone))
+
+    def _on_closing(self, facts: Facts, began: datetime, zone: tzinfo) -> Iterator[Effect]:
+        if self.on_close == "finish" or facts.run_once or self.calendar.is_open(facts.now, zone):
+            return
+        stretches = self.calendar.open_between(began, facts.now, zone)
+        shut = max((closes for _, closes in stretches if began < closes <= facts.now), default=None)
+        if shut is None:
+            return
+        yield Remark("running past its window")
+        if self.on_close == "stop":
+            yield Stop(f"its window shut at {facts.show(shut)}")
+        elif facts.memory.get("warned") != began.timestamp():
+            run = f"The run that started at {facts.show(began)}"
+            yield Notify("long_running", f"{run} is still going, and its window shut at {facts.show(shut)}.")
+            yield Remember({"warned": began.timestamp()})
 
     def forbids(self, facts: Facts) -> bool:
         return True

@@ -9,7 +9,14 @@ from jobguard.cli.output import inert
 from jobguard.embedded.scenario import Scenario
 from jobguard.model.text import count
 
-_STYLES = {"succeeded": "green", "failed": "red", "skipped": "blue", "guard_error": "magenta", "notice": "yellow"}
+_STYLES = {
+    "succeeded": "green",
+    "failed": "red",
+    "stopped": "red",
+    "skipped": "blue",
+    "guard_error": "magenta",
+    "notice": "yellow",
+}
 
 
 def print_timeline(scenario: Scenario, report: dict[str, Any]) -> None:
@@ -51,7 +58,8 @@ def _stretches(runs: list[dict[str, Any]]) -> Iterator[tuple[str, str, str, str]
 
 
 def _likeness(run: dict[str, Any]) -> tuple[str, bool, str | None]:
-    return (run["result"], run["alerted"], run["header"] if run["result"] in ("skipped", "guard_error") else None)
+    is_telling = run["result"] in ("skipped", "guard_error") or "by the sweep" in (run["header"] or "")
+    return run["result"], run["alerted"], run["header"] if is_telling else None
 
 
 def _when(first_text: str, last_text: str) -> str:

@@ -5,12 +5,13 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from jobguard.config.circles import by_name_alone, circle_from
 from jobguard.config.selector import Selector, SelectorIndex
 from jobguard.config.sources import MOST_POLICIES, Source, emptied, is_row
-from jobguard.config.validate import RefusedError, build, build_policy, tidy, without_urls
+from jobguard.config.validate import RefusedError, build, build_policy, other_jobs_of, tidy, without_urls
 from jobguard.engine.catalog import Catalog, PluginError
 from jobguard.engine.notifier import Notifier
-from jobguard.engine.opinions import Selected, Selection
+from jobguard.engine.opinions import Selected, Selection, with_protection
 from jobguard.engine.policy import Policy
 from jobguard.model.changes import Notice
 from jobguard.model.errors import JobguardError
@@ -40,6 +41,7 @@ class Built(NamedTuple):
     policy: Policy | None = None
     refusals: tuple[str, ...] = ()
     plugin_fault: str | None = None
+    others: tuple[str, ...] = ()
 
     @property
     def summary(self) -> str:
@@ -100,12 +102,15 @@ class Library:
         told = _first_few([without_urls(each) for each in problems], "more faults in the policies")
         in_force = {fold(each.name) for each in policies}
         lost = [copy for copy in copies if fold(copy.name) not in in_force and copy.definition.get("mode") != "observe"]
-        return Selection(
+        if any(each.policy and each.policy.protects for each in policies):
+            policies = [each._replace(names_job=self._selector(each).names(job)) for each in policies]
+        selection = Selection(
             policies=tuple(sorted(policies, key=lambda each: each.name)),
             problems=tuple(told),
             losses=tuple(filter(None, (self._loss(job, copy) for copy in lost))),
             why_unknown=" ".join(told) if told else None if self.sources else _NO_POLICIES,
         )
+        return with_protection(selection)
 
     def _selector(self, selected: Selected) -> Selector:
         """A last good copy can differ from job to job, and any other is read once."""
@@ -154,7 +159,22 @@ class Library:
                     found += self._notifier_faults(built.policy.notifier, entry.fault(""))
         for source in self.sources:
             found += [fault for name in source.notifiers for fault in self._notifier_faults(name, "")]
-        return list(dict.fromkeys(map(without_urls, found)))
+        return list(dict.fromkeys(map(without_urls, [*found, *self._circles()])))
+
+    def waits_for(self, job: Job) -> list[str]:
+        """The other jobs that its policies ask about."""
+        built = (self._build(self.entries[key][0]) for key in sorted(self.selecting(job)))
+        return [name for each in built if each.policy and each.policy.mode != "off" for name in each.others]
+
+    def _circles(self) -> Iterator[str]:
+        """Each circle once, under a policy that closes it."""
+        in_a_circle: set[str] = set()
+        for entry, _ in self.policies():
+            for name in self._build(entry).others:
+                circle = circle_from(name, lambda each: self.waits_for(by_name_alone(each)))
+                if circle and not any(f"'{each}'" in circle for each in in_a_circle):
+                    in_a_circle.add(name)
+                    yield entry.fault(circle)
 
     def policies(self) -> Iterator[tuple[SourcedPolicy, Policy]]:
         """The valid policies that are in force."""
@@ -188,7 +208,10 @@ class Library:
             if built.policy or (built.plugin_fault and not copy):
                 same = copy is not None and copy.definition == built.definition
                 since, forbids = (copy.since if copy and same else None), bool(copy and copy.forbids)
-                fresh = PolicyCopy(entry.name, entry.source.name, built.definition, since, forbids)
+                protects = bool(built.policy and built.policy.protects and built.policy.mode == "enforce")
+                fresh = PolicyCopy(
+                    entry.name, entry.source.name, built.definition, since, forbids, protects, built.others
+                )
                 return Selected(fresh, built.policy, built.plugin_fault, stale=bool(repeats) or entry is not entries[0])
             if copy:
                 return self._last_good(copy)
@@ -242,7 +265,8 @@ class Library:
         definition: dict[str, Any] = {}
         try:
             definition = tidy(entry.raw)
-            return Built(definition, build_policy(entry.name, definition, self.catalog))
+            policy = build_policy(entry.name, definition, self.catalog)
+            return Built(definition, policy, others=other_jobs_of(policy))
         except RefusedError as error:
             return Built(definition, refusals=error.faults)
         except PluginError as error:

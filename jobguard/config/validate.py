@@ -54,6 +54,16 @@ def build_policy(name: str, definition: Mapping[str, Any], catalog: Catalog) -> 
     return policy
 
 
+def other_jobs_of(policy: Policy) -> tuple[str, ...]:
+    if type(policy).other_jobs is Policy.other_jobs:
+        return ()
+    module = type(policy).__module__
+    try:
+        return isolated(module, lambda: tuple(dict.fromkeys(map(str, policy.other_jobs()))))
+    except JobguardError as error:
+        raise PluginError(f"the plugin {module} failed: {error}") from error
+
+
 def build(base: type[S], definition: object, catalog: Catalog) -> S:
     """Raises `RefusedError` for bad settings, and `PluginError` if the plugin itself is at fault."""
     key = "run" if base is Workload else "kind"

@@ -1,7 +1,7 @@
 """The Agent service in virtual time: schedules, step flow, history and alerts."""
 
 import heapq
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta, tzinfo
 from functools import partial
@@ -12,7 +12,8 @@ from jobguard.embedded.tables import ServiceTables
 from jobguard.model.decision import Decision
 from jobguard.model.errors import JobguardError
 from jobguard.model.header import CHECK, VERDICT
-from jobguard.model.job import ON_FAILURE, ON_SUCCESS, QUIT_SUCCESS, Job, Step
+from jobguard.model.job import NEVER, ON_FAILURE, ON_SUCCESS, QUIT_SUCCESS, Job, Step
+from jobguard.model.run import AGENT_CANCELLED, AGENT_FAILED, AGENT_SUCCEEDED
 from jobguard.model.schedule import AGENT_START, IDLE
 from jobguard.model.times import SECOND
 from jobguard.store.store import Store
@@ -20,10 +21,17 @@ from jobguard.store.store import Store
 Cache = Literal["live", "at_start"]
 Process = Generator[timedelta, None, tuple[bool, str]]
 """A step at work: it yields each stretch of time that it takes, and returns its success and its output."""
+Flow = Generator[timedelta, None, None]
+"""A run in hand, which yields each stretch of time that it takes."""
 RUN_GOES_ON, EVENT, SWEEP, SCHEDULED_START = range(4)
 """The order of things that happen at the same instant."""
 _QUIET_AFTER_RUN = timedelta(seconds=5)
 _MOST_STEPS = 10_000
+_OUTCOMES = {
+    AGENT_FAILED: "The job failed.",
+    AGENT_SUCCEEDED: "The job succeeded.",
+    AGENT_CANCELLED: "The job was stopped.",
+}
 
 
 @dataclass
@@ -33,6 +41,7 @@ class AgentRun:
     end: datetime | None = None
     succeeded: bool = False
     alerted: bool = False
+    cancelled: bool = False
     decision: Decision | None = None
     """The latest run keeps what its check decided."""
     output: dict[str, str] = field(default_factory=dict)
@@ -40,6 +49,8 @@ class AgentRun:
 
     @property
     def result(self) -> str:
+        if self.cancelled:
+            return "stopped"
         if self.output.keys() - {CHECK, VERDICT}:
             return "succeeded" if self.succeeded else "failed"
         return "skipped" if self.succeeded else "guard_error"
@@ -61,7 +72,7 @@ class Agent:
         self._versions: dict[str, int] = {}
         self._due: dict[str, datetime | None] = {}
         self._free_from: dict[str, datetime] = {}
-        self._running: set[str] = set()
+        self._running: dict[str, tuple[AgentRun, Flow]] = {}
         self._closes = now
         self.is_stopped = False
         set_clock(now)
@@ -77,15 +88,17 @@ class Agent:
         self.reload()
 
     def stop(self) -> None:
-        """Nothing starts until `restart`. The runs in hand go on to their ends."""
+        """Nothing starts until `restart`. The runs in hand are cancelled, as in an orderly shutdown."""
         self.is_stopped = True
+        for job_id in list(self._running):
+            self._cancel(job_id)
 
     def restart(self) -> None:
         """Starts that fell due meanwhile are not made up."""
         if not self.is_stopped:
             return
         self.is_stopped = False
-        self.tables.new_session(self.now, self._running)
+        self.tables.new_session(self.now)
         self._due.clear()
         for job_id in self.jobs:
             self._plan(job_id)
@@ -125,14 +138,25 @@ class Agent:
 
     def run_now(self, job_id: str, start: datetime, step_id: int | None = None) -> AgentRun:
         """Set the clock, even back, and run one job from start to end while nothing else happens."""
+        for wait in self.begin_now(job_id, start, step_id):
+            self._move_to(self.now + wait)
+        return self.runs[-1]
+
+    def begin_now(self, job_id: str, start: datetime, step_id: int | None = None) -> Flow:
+        """For a caller that moves the run on by itself."""
         self.now = start
         self._set_clock(start)
         self.reload(job_id)
         if job_id not in self.jobs:
             raise JobguardError("The job has been deleted.")
-        for wait in self._begin(job_id, step_id):
-            self._move_to(self.now + wait)
-        return self.runs[-1]
+        if job_id in self._running:
+            raise JobguardError("The job is running already.")
+        return self._begin(job_id, step_id)
+
+    def take_stop_requests(self) -> None:
+        for job_id in self.tables.stop_requests() if self._running else ():
+            if job_id in self._running:
+                self._cancel(job_id)
 
     def _move_to(self, when: datetime) -> None:
         if when > self.now:
@@ -144,6 +168,7 @@ class Agent:
 
     def _notice_changes(self) -> None:
         self.reload()
+        self.take_stop_requests()
         for job_id in self.tables.start_requests():
             self._start(job_id)
 
@@ -179,19 +204,25 @@ class Agent:
         if job_id in self.jobs and job_id not in self._running and self.now < self._closes and not self.is_stopped:
             self._go_on(self._begin(job_id, step_id))
 
-    def _begin(self, job_id: str, step_id: int | None = None) -> Iterator[timedelta]:
-        self._running.add(job_id)
+    def _begin(self, job_id: str, step_id: int | None = None) -> Flow:
         self._due[job_id] = None
         if self.runs:
             self.runs[-1].decision = None
-        self.runs.append(AgentRun(self.jobs[job_id], self.now))
-        return self._flow(self.runs[-1], step_id or self.jobs[job_id].start_step)
+        self.runs.append(run := AgentRun(self.jobs[job_id], self.now))
+        self._running[job_id] = run, self._flow(run, step_id or run.job.start_step)
+        return self._running[job_id][1]
 
-    def _go_on(self, flow: Iterator[timedelta]) -> None:
+    def _go_on(self, flow: Flow) -> None:
         if (wait := next(flow, None)) is not None:
             self._push(self.now + wait, RUN_GOES_ON, partial(self._go_on, flow))
 
-    def _flow(self, run: AgentRun, step_id: int | None) -> Iterator[timedelta]:
+    def _cancel(self, job_id: str) -> None:
+        run, flow = self._running[job_id]
+        flow.close()
+        run.cancelled, run.succeeded = True, False
+        self._finish(run)
+
+    def _flow(self, run: AgentRun, step_id: int | None) -> Flow:
         job_id = run.job.job_id
         self.tables.started(job_id, self.now)
         for _ in range(_MOST_STEPS):
@@ -211,14 +242,15 @@ class Agent:
         return self.jobs.get(run.job.job_id, run.job) if self._cache == "live" else run.job
 
     def _finish(self, run: AgentRun) -> None:
-        job, outcome = self._seen_by(run), ON_SUCCESS if run.succeeded else ON_FAILURE
+        """Agent alerts nobody to a cancelled run."""
+        job, outcome = self._seen_by(run), NEVER if run.cancelled else ON_SUCCESS if run.succeeded else ON_FAILURE
         emailed, paged = (alert.operator_id if alert.level & outcome else 0 for alert in (job.email, job.page))
         run.end, run.alerted = self.now, bool(emailed or paged) and not run.succeeded
-        message = f"The job {'succeeded' if run.succeeded else 'failed'}."
+        status = AGENT_CANCELLED if run.cancelled else int(run.succeeded)
         self.tables.log(
-            job.job_id, (0, "(Job outcome)"), run.succeeded, (run.start, self.now), message, (emailed, paged)
+            job.job_id, (0, "(Job outcome)"), status, (run.start, self.now), _OUTCOMES[status], (emailed, paged)
         )
-        self._running.remove(job.job_id)
+        del self._running[job.job_id]
         self._free_from[job.job_id] = self.now + _QUIET_AFTER_RUN + SECOND * (self.now.microsecond > 0)
         if job.job_id in self.jobs and job.delete_level & outcome:
             self.store.delete_job(job.job_id)

@@ -1,8 +1,8 @@
 """What the Agent service itself writes to msdb, in SQL that both backends run."""
 
 from collections import defaultdict, deque
-from collections.abc import Collection
 from datetime import datetime, tzinfo
+from functools import cached_property
 from itertools import count
 
 from jobguard.embedded.sqlite.backend import Sqlite
@@ -42,6 +42,19 @@ class ServiceTables:
         )
         return [row["job_id"] for row in self._query(sql)]
 
+    def stop_requests(self) -> list[str]:
+        """Only the embedded Agent and the stand-in for SQL Server's keep these in a table."""
+        job_ids = (
+            [row["job_id"] for row in self._query("SELECT job_id FROM stop_requests")] if self._takes_stops else []
+        )
+        if job_ids:
+            self._query("DELETE FROM stop_requests")
+        return job_ids
+
+    @cached_property
+    def _takes_stops(self) -> bool:
+        return self._on_sqlite or self._query("SELECT OBJECT_ID(N'dbo.stop_requests') AS id")[0]["id"] is not None
+
     def command(self, job_id: str, step_id: int) -> str:
         rows = self._query("SELECT command FROM sysjobsteps WHERE job_id = ? AND step_id = ?", job_id, step_id)
         return rows[0]["command"] or ""
@@ -56,25 +69,22 @@ class ServiceTables:
         sql = "UPDATE sysjobactivity SET start_execution_date = ?, stop_execution_date = NULL WHERE job_id = ?"
         self._query(sql, self._text(now), job_id)
 
-    def new_session(self, now: datetime, still_running: Collection[str]) -> None:
+    def new_session(self, now: datetime) -> None:
         self._query("INSERT INTO syssessions (agent_start_date) VALUES (?)", self._text(now))
-        self._in_session = set(still_running)
-        for job_id in still_running:
-            newest = "(SELECT MAX(session_id) FROM syssessions)"
-            self._query(f"UPDATE sysjobactivity SET session_id = {newest} WHERE job_id = ?", job_id)
+        self._in_session.clear()
 
     def log(
         self,
         job_id: str,
         step: tuple[int, str],
-        succeeded: bool,
+        status: int,
         times: tuple[datetime, datetime],
         message: str,
         told: tuple[int, int] = (0, 0),
     ) -> None:
         """A history row; step 0 is the outcome, with the operators e-mailed and paged."""
         start, end = times
-        run = (int(succeeded), *to_msdb(start.astimezone(self._zone)), hhmmss_of(int((end - start).total_seconds())))
+        run = (int(status), *to_msdb(start.astimezone(self._zone)), hhmmss_of(int((end - start).total_seconds())))
         self._query(_LOG, job_id, *step, message[:4000], *run, *told)
         self._logged[job_id].append(next(self._order))
         self._total += 1

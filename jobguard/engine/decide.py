@@ -3,29 +3,29 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from jobguard.engine import guarding, queueing
+from jobguard.engine import guarding, lost, queueing
 from jobguard.engine.faults import (
     lasting_faults,
     missed_alert,
     note_faults,
-    note_some_faults,
-    rewired,
     rewiring,
     stale_sweep,
 )
 from jobguard.engine.ledger import CLOCK_SLACK, catch_up
+from jobguard.engine.merging import merge, observations, place_changes, whatever_the_limit
 from jobguard.engine.opinions import Answer, Selected, Selection, copies_of, notify_of, remember
 from jobguard.engine.overrides import alert_note_changes, setting_changes
 from jobguard.engine.situation import Situation
+from jobguard.engine.starting import start_to_make
 from jobguard.engine.verdict import error_route_changes, verdict_of
+from jobguard.engine.watch import with_observations
 from jobguard.model import header
-from jobguard.model.changes import Change
+from jobguard.model.changes import Action, Change, Place
 from jobguard.model.decision import Decision, Opinion, Verdict
 from jobguard.model.effects.base import Plan
-from jobguard.model.effects.skip import Skip
 from jobguard.model.job import ON_SUCCESS
 from jobguard.model.snapshot import Snapshot
-from jobguard.model.state import FAILURES_KEPT, State
+from jobguard.model.state import FAILURES_KEPT
 
 
 def decide(
@@ -36,18 +36,19 @@ def decide(
     `obstacle` is why that sweep has not put the job's header back, if it needs to.
     """
     caught = catch_up(snapshot, now if starting else None)
-    situation = Situation(snapshot, caught)
+    situation = Situation(snapshot, caught, selection.policies)
     state, enrolment, notify = caught.state, situation.enrolment, notify_of(selection.policies)
+    lost.bring_up_to_date(situation, selection.policies)
 
     answers = _ask(situation, selection.policies, now, starting=starting)
     opinions = situation.opinions(answers, now)
     verdict = _judge(situation, selection, opinions, now)
-    plan = _merge(situation, answers, verdict, now, starting=starting)
+    plan = merge(situation, answers, verdict, now, starting=starting)
     changes = tuple(_changes(situation, selection, opinions, plan))
 
     found = lasting_faults(situation, selection.problems, answers, notify, starting=starting)
     faults = note_faults(state, found, snapshot.server.now, starting=starting)
-    finished = guarding.mark_bypasses(situation, selection.policies)
+    finished = with_observations(state, guarding.mark_bypasses(situation, selection.policies))
     notices = (
         *guarding.welcome(situation, state, selection, notify),
         *selection.losses,
@@ -55,10 +56,14 @@ def decide(
         *guarding.tell_of_bypasses(situation, state, finished, notify),
         *faults.due,
         *(missed_alert(run, situation, notify) for run in caught.missed),
+        *(lost.starved(situation, answers, now, notify) if starting and verdict.action == "skip" else ()),
         *plan.notices,
     )
+    to_start = None if starting else start_to_make(situation, selection.policies, plan)
     served_before = queueing.follow_polling(state, snapshot, finished, selection.policies)
     _update_state(situation, answers, opinions, plan, now)
+    if starting:
+        lost.note_start(situation, answers, opinions, verdict, now)
     copies = copies_of(answers, now)
     return Decision(
         job_id=snapshot.job.job_id,
@@ -77,37 +82,8 @@ def decide(
         warnings=faults.found,
         mended=faults.mended,
         served_before=served_before,
-    )
-
-
-def watch(snapshot: Snapshot, selection: Selection, obstacle: str | None = None) -> Decision:
-    """What a sweep has to say about a job that is running, or is still being deployed. It changes nothing in it."""
-    situation, notify = Situation(snapshot), notify_of(selection.policies)
-    enrolment, state = situation.enrolment, State.read(situation.enrolment.state)
-    faults = rewired(situation, notify, starting=False)
-    in_hand = guarding.bypass_in_hand(situation, selection.policies)
-    notices = (
-        *guarding.welcome(situation, state, selection, notify),
-        *guarding.still_unguarded(situation, state, obstacle, notify),
-        *guarding.tell_of_bypasses(situation, state, in_hand, notify),
-        *note_some_faults(state, faults, snapshot.server.now),
-    )
-    state.header_fault = situation.header_fault and situation.header_fault.text
-    return Decision(
-        job_id=snapshot.job.job_id,
-        version=enrolment.version,
-        verdict=Verdict("run"),
-        start=None,
-        state=state,
-        history_seen=enrolment.history_seen,
-        policies=None,
-        notify=notify,
-        finished=(),
-        notices=notices,
-        changes=(),
-        claims=(),
-        opinions=(),
-        warnings=tuple(each.text for each in faults),
+        places=_places(situation, plan, now) if starting else None,
+        to_start=to_start,
     )
 
 
@@ -137,25 +113,15 @@ def _judge(situation: Situation, selection: Selection, opinions: Sequence[Opinio
         return Verdict("error", how)
     if verdict.action == "skip" and situation.job.delete_level & ON_SUCCESS:
         return Verdict("error", "A skip would delete the job. Clear its automatic deletion.", verdict.policy)
+    if verdict.action == "run" and situation.state.start_reason and lost.made_by_the_sweep(situation.state, now):
+        return verdict._replace(reason=situation.state.start_reason)
     return verdict
 
 
-def _merge(situation: Situation, answers: Sequence[Answer], verdict: Verdict, now: datetime, *, starting: bool) -> Plan:
-    enforced = [each for each in answers if each.opinion.enforced]
-    plan = Plan(
-        situation.snapshot,
-        situation.job,
-        situation.queue,
-        asked=[effect for each in enforced for effect in each.opinion.effects],
-        starting=starting,
-        runs=starting and verdict.action == "run",
-        held=verdict.action == "skip" and not situation.enrolment.runs_once_at(now),
-        guard_is_broken=verdict.action == "error" or (not starting and situation.enrolment.incident_since is not None),
-    )
-    for selected, opinion in enforced:
-        for effect in opinion.effects:
-            effect.merge(plan, selected.asker)
-    return plan
+def _places(situation: Situation, plan: Plan, now: datetime) -> tuple[Place, ...] | None:
+    """A start that is skipped gives back any place that the sweep kept for it."""
+    wanted = whatever_the_limit(plan.places) if situation.enrolment.runs_once_at(now) else plan.places
+    return place_changes(situation.snapshot, wanted if plan.runs else [])
 
 
 def _changes(situation: Situation, selection: Selection, opinions: Sequence[Opinion], plan: Plan) -> Iterator[Change]:
@@ -168,6 +134,9 @@ def _changes(situation: Situation, selection: Selection, opinions: Sequence[Opin
     yield from queueing.changes(job, situation.queue, policies)
     if plan.starting:
         yield from stale_sweep(snapshot.server)
+    until, named_until = situation.enrolment.paused_until, situation.enrolment.named_until
+    if until and until > snapshot.server.now and until != named_until and situation.is_protected:
+        yield Action("protect", "ended a pause that did not name it, since it is protected")
     yield from plan.changes
     if not plan.job_goes:
         yield from setting_changes(snapshot, plan.wants)
@@ -180,19 +149,11 @@ def _update_state(
     state = situation.state
     state.header_fault = situation.header_fault and situation.header_fault.text
     state.muted_from = plan.muted_from
-    state.observed = "; ".join(_observations(opinions, starting=plan.starting)) or None
+    state.observed = "; ".join(observations(answers, starting=plan.starting)) or None
+    state.remarks = plan.remarks
     del state.failures[:-FAILURES_KEPT]
     remember(state, answers)
     if plan.starting:
         state.let_past = (
             [each.policy for each in opinions if each.skip()] if situation.enrolment.runs_once_at(now) else None
         )
-
-
-def _observations(opinions: Sequence[Opinion], *, starting: bool) -> Iterator[str]:
-    for opinion in opinions:
-        if opinion.enforced:
-            continue
-        phrases = [each.describe() for each in opinion.effects if starting or not isinstance(each, Skip)]
-        if words := ", ".join(filter(None, phrases)):
-            yield f"'{opinion.policy}' would {words}"

@@ -34,13 +34,16 @@ def rewired(situation: Situation, notify: str | None, *, starting: bool) -> list
     return [Notice("rewired", rewiring(situation) or "", notify)]
 
 
+def policy_faults(problems: Sequence[str], answers: Sequence[Answer], notify: str | None) -> list[Notice]:
+    failures = [f"Policy '{opinion.policy}': {opinion.fault}" for _, opinion in answers if opinion.fault]
+    return [Notice("policy_error", text, notify, shared=True) for text in (*problems, *failures)]
+
+
 def lasting_faults(
     situation: Situation, problems: Sequence[str], answers: Sequence[Answer], notify: str | None, *, starting: bool
 ) -> list[Notice]:
     """`problems` are those of the policies' sources."""
-    failures = [f"Policy '{opinion.policy}': {opinion.fault}" for _, opinion in answers if opinion.fault]
-    faults = [Notice("policy_error", text, notify, shared=True) for text in (*problems, *failures)]
-    faults += rewired(situation, notify, starting=starting)
+    faults = [*policy_faults(problems, answers, notify), *rewired(situation, notify, starting=starting)]
     if queueing.is_stranded(situation.queue, [each.selected for each in answers]):
         faults.append(Notice("stranded", queueing.STRANDED, notify))
     return faults

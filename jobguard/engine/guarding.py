@@ -114,13 +114,14 @@ def tell_of_bypasses(situation: Situation, state: State, runs: Sequence[Run], no
 
 
 def _why_skipped(situation: Situation, policies: Sequence[Selected], start: datetime, record: Record) -> str | None:
-    """Only what was in force at that start has a say. What the queue held then is not known."""
+    """Only what was in force at that start has a say. How the queue or other jobs stood then is not known."""
     in_force = [
         each
         for each in policies
         if each.copy.since and each.copy.since <= start.timestamp() and not isinstance(each.policy, QueuePolicy)
     ]
     opinions = situation.with_record(record).opinions_on_a_start(in_force, start)
+    opinions = [each for each in opinions if not ((skip := each.skip()) and skip.deferred)]
     paused_at = situation.enrolment.paused_at
     if not (paused_at and paused_at <= start):
         opinions = [each for each in opinions if each.policy != PAUSE]

@@ -1,5 +1,6 @@
 """Calling code that may raise anything, or never return."""
 
+import os
 import threading
 from collections.abc import Callable
 from typing import TypeVar
@@ -15,8 +16,11 @@ class TooSlowError(JobguardError):
     """The function is still running, on a thread that nobody waits for."""
 
 
-def within(seconds: float, function: Callable[[], T]) -> T:
-    """Call a function on a thread that is abandoned if it takes too long. Every fault is a JobguardError."""
+def within(seconds: float, function: Callable[[], T], plugin: str | None = None) -> T:
+    """Call a function on a thread that is abandoned if it takes too long. Every fault is a JobguardError.
+
+    `plugin` is the module whose file and line a fault is to name.
+    """
     results: list[T] = []
     errors: list[BaseException] = []
 
@@ -30,7 +34,7 @@ def within(seconds: float, function: Callable[[], T]) -> T:
     thread.start()
     thread.join(seconds)
     if errors:
-        raise JobguardError(describe(errors[0])) from errors[0]
+        raise JobguardError(_located(errors[0], plugin)) from errors[0]
     if not results:
         raise TooSlowError(f"{TOO_SLOW} {seconds:g} seconds")
     return results[0]
@@ -43,8 +47,19 @@ def is_built_in(module: str) -> bool:
 def isolated(module: str, function: Callable[[], T]) -> T:
     """Call a plugin's code. The built-in ones never block, so they are spared the thread."""
     if not is_built_in(module):
-        return within(PLUGIN_SECONDS, function)
+        return within(PLUGIN_SECONDS, function, module)
     try:
         return function()
     except Exception as error:
-        raise JobguardError(describe(error)) from error
+        raise JobguardError(_located(error, module)) from error
+
+
+def _located(error: BaseException, plugin: str | None) -> str:
+    """With the last line of the plugin's own package that was running, unless the error was written for users."""
+    where, frames = "", error.__traceback__
+    package = plugin and plugin.partition(":")[0].partition(".")[0]
+    while frames and not isinstance(error, JobguardError):
+        if frames.tb_frame.f_globals.get("__name__", "").partition(".")[0] == package:
+            where = f" ({os.path.basename(frames.tb_frame.f_code.co_filename)}, line {frames.tb_lineno})"
+        frames = frames.tb_next
+    return describe(error) + where

@@ -10,7 +10,7 @@ from jobguard.model.header import CHECK, VERDICT
 from jobguard.model.run import AGENT_CANCELLED, AGENT_FAILED, AGENT_SUCCEEDED, AgentOutcome, OpenRun, Result, Run
 from jobguard.model.settings import EMAIL, ENABLED, PAGE
 from jobguard.model.snapshot import Enrolment, Snapshot
-from jobguard.model.state import State
+from jobguard.model.state import LENGTHS_KEPT, State
 from jobguard.model.times import from_msdb, past_instant, seconds_of, to_msdb, wall
 
 # The start tokens and the history row are written by different parts of Agent.
@@ -65,10 +65,13 @@ def catch_up(snapshot: Snapshot, start: datetime | None = None) -> CaughtUp:
 
 
 def count_run(state: State, run: Run) -> None:
+    if run.was_work:
+        state.last_work = [run.started.timestamp(), run.ended.timestamp(), run.result]
     if run.result == "succeeded":
         reset_streak(state)
-        state.last_success = run.ended.timestamp()
-    elif run.result == "failed":
+        state.success_began, state.last_success = run.started.timestamp(), run.ended.timestamp()
+        state.lengths = [*state.lengths, round((run.ended - run.started).total_seconds())][-LENGTHS_KEPT:]
+    elif run.is_failure:
         state.streak += 1
         state.failures.append(run.ended.timestamp())
 
@@ -86,7 +89,9 @@ def _bring_back_from_the_future(state: State, now: datetime, resumed: datetime |
         latest = min(latest, state.resumed)
     state.failures = [latest if each > future else each for each in state.failures]
     if state.last_success and state.last_success > future:
-        state.last_success = latest
+        state.success_began = state.last_success = latest
+    if state.last_work and state.last_work[1] > future:
+        state.last_work = [latest, latest, state.last_work[2]]
     if state.silenced_until and state.silenced_until > future:
         state.silenced_until = now.timestamp()
 
@@ -124,7 +129,16 @@ def _finish(outcome: AgentOutcome, waiting: list[OpenRun], snapshot: Snapshot) -
         started = past_instant(reading, snapshot.server.zone, snapshot.server.now - length)
         return Run(started, started + length, _result(outcome, worked=True), outcome.alerted)
     waiting.remove(row)
-    return Run(row.started, row.started + length, _result(outcome, row.worked), outcome.alerted, row.run_id)
+    return _with_stop(
+        Run(row.started, row.started + length, _result(outcome, row.worked), outcome.alerted, row.run_id), row
+    )
+
+
+def _with_stop(run: Run, row: OpenRun) -> Run:
+    """A run that ended by itself as it was being stopped keeps its own result."""
+    if row.stop and run.result in ("cancelled", "unknown"):
+        return run._replace(result="stopped", stop_is_failure=row.stop == "failure")
+    return run
 
 
 def _row_of(outcome: AgentOutcome, waiting: list[OpenRun]) -> OpenRun | None:
@@ -151,7 +165,7 @@ def _lost(row: OpenRun) -> Run:
     result: Result = "unknown"
     if row.worked is False:
         result = "skipped" if row.verdict == "skip" else "guard_error"
-    return Run(row.started, row.started, result, run_id=row.run_id)
+    return _with_stop(Run(row.started, row.started, result, run_id=row.run_id), row)
 
 
 def _alert_was_lost(run: Run, state: State) -> bool:

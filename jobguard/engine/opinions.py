@@ -1,11 +1,11 @@
 """Asks each policy what it wants, and refuses answers that make no sense."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from jobguard.engine.facts import Facts
+from jobguard.engine.facts import Facts, Standing
 from jobguard.engine.isolation import isolated
 from jobguard.engine.policy import Policy
 from jobguard.engine.workload import QueuePolicy
@@ -19,6 +19,10 @@ from jobguard.model.state import PolicyCopy, State
 _MOST_EFFECTS = 1000
 
 
+class InvalidEffectError(JobguardError):
+    pass
+
+
 class Selected(NamedTuple):
     """A policy that selects a job."""
 
@@ -29,6 +33,11 @@ class Selected(NamedTuple):
     gathered: Any = None
     stale: bool = False
     """True if this is the last good copy of a source that is now broken."""
+    names_job: bool = False
+    """Whether it gives the job's exact name."""
+    protected: bool = False
+    others: Mapping[str, Standing] = {}
+    crash: BaseException | None = None
 
     @property
     def name(self) -> str:
@@ -45,10 +54,17 @@ class Selected(NamedTuple):
 
     @property
     def asker(self) -> Asker:
-        return Asker(self.name, self.policy.notify if self.policy else None)
+        return Asker(self.name, self.policy.notify if self.policy else None, self.place)
+
+    @property
+    def place(self) -> str:
+        return f"{'enforce' if self.enforced else 'observe'}: {self.name.lower()}"
 
     def failed(self, error: JobguardError) -> "Selected":
-        return self._replace(fault=f"the plugin {type(self.policy).__module__} failed: {error}")
+        """A JobguardError is a plugin's word to users, and any other error a crash."""
+        is_crash = isinstance(error.__cause__, InvalidEffectError) or not isinstance(error.__cause__, JobguardError)
+        fault = f"the plugin {type(self.policy).__module__} failed: {error}"
+        return self._replace(fault=fault, crash=(error.__cause__ or error) if is_crash else None)
 
 
 class Answer(NamedTuple):
@@ -65,6 +81,8 @@ class Selection(NamedTuple):
     """The enforced policies that the job has lost since its last decision, through nobody's edit of them."""
     why_unknown: str | None = None
     """Why the job's policies could not be found out, if it had no last good copy to go by."""
+    waived: tuple[str, ...] = ()
+    """The policies that select the job, and give way because it is protected."""
 
 
 def queue_policy(selection: Selection) -> QueuePolicy | None:
@@ -72,6 +90,22 @@ def queue_policy(selection: Selection) -> QueuePolicy | None:
     if len(found) > 1:
         raise JobguardError(f"The on-demand policies {' and '.join(map(repr, found))} both select it. A job has one.")
     return next(iter(found.values()), None)
+
+
+def with_protection(selection: Selection) -> Selection:
+    """A protecting policy that only observes protects the job from others that only observe."""
+    protectors = [each for each in selection.policies if each.policy and each.policy.protects]
+    if not protectors:
+        return selection
+    is_enforced = any(each.enforced for each in protectors)
+    kept, waived = [], list(selection.waived)
+    for each in selection.policies:
+        protected = not each.names_job and (is_enforced or not each.enforced)
+        if protected and each.policy and each.policy.gives_way:
+            waived.append(each.name)
+        else:
+            kept.append(each._replace(protected=protected))
+    return selection._replace(policies=tuple(kept), waived=tuple(waived))
 
 
 def ask(selected: Selected, facts: Facts) -> Opinion:
@@ -86,14 +120,14 @@ def ask(selected: Selected, facts: Facts) -> Opinion:
     if policy is not None:
         with suppress(JobguardError):
             forbids = isolated(type(policy).__module__, lambda: bool(policy.forbids(facts)))
-    return Opinion(selected.name, selected.enforced, forbids=forbids, fault=selected.fault)
+    return Opinion(selected.name, selected.enforced, forbids=forbids, fault=selected.fault, crash=selected.crash)
 
 
 def _answer(policy: Policy, facts: Facts) -> tuple[tuple[Effect, ...], bool]:
     effects: list[Effect] = []
     for effect in policy.decide(facts) or ():
         if not (isinstance(effect, Effect) and effect.is_valid()) or len(effects) >= _MOST_EFFECTS:
-            raise JobguardError(f"decide gave {effect!r:.100}, which is not a valid effect")
+            raise InvalidEffectError(f"decide gave {effect!r:.100}, which is not a valid effect")
         effects += [*effect.implies(), effect]
     return tuple(effects), bool(policy.forbids(facts))
 
@@ -112,10 +146,11 @@ def copies_of(answers: Sequence[Answer], now: datetime | None) -> tuple[PolicyCo
     )
 
 
-def remember(state: State, answers: Sequence[Answer]) -> None:
-    """Keep the memory of each policy that still selects the job."""
+def remember(state: State, answers: Sequence[Answer], *, keep_the_rest: bool = False) -> None:
+    """Keep the memory of each policy that was asked."""
     memories = {
         selected.memory_key: remembered(opinion.effects, state.memory.get(selected.memory_key, {}))
         for selected, opinion in answers
     }
+    memories = state.memory | memories if keep_the_rest else memories
     state.memory = {key: memory for key, memory in memories.items() if memory}

@@ -1,6 +1,6 @@
 """The base class of policies."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime, tzinfo
 from typing import Any, ClassVar, Literal
 
@@ -17,6 +17,16 @@ class Policy(Settings):
     """False if the sweep alone can enforce the policy, as it must for a job attached with no header."""
     needs_server_state: ClassVar[bool] = False
     """True if `gather` needs VIEW SERVER STATE, which `grants` then gives to a job's proxy."""
+    watches_runs: ClassVar[bool] = False
+    """True to have each sweep ask about a job that is running too."""
+    makes_up_starts: ClassVar[bool] = False
+    """True to have jobguard keep `facts.lost` and `facts.deferred` for the policy's jobs."""
+    takes_places: ClassVar[bool] = False
+    """True if it yields `TakePlace`, so that `replay` works out `facts.holders`."""
+    protects: ClassVar[bool] = False
+    """True to keep pauses, and the policies that give way, off the job unless they give its exact name."""
+    gives_way: ClassVar[bool] = False
+    """True if the policy applies to a protected job only where it gives the job's exact name."""
 
     jobs: Many[NamePattern] = ()
     """Job names; `*` and `?` are wildcards."""
@@ -39,6 +49,14 @@ class Policy(Settings):
         """Fetch outside facts, within a time limit. The result becomes `facts.gathered`."""
         return None
 
+    def other_jobs(self) -> Sequence[str]:
+        """The names of the jobs that `facts.others` is to have. Jobs that name each other in a circle are refused."""
+        return ()
+
+    def stands_by(self, facts: Facts) -> bool:
+        """True while the job's work is another server's. No start is lost then, and none is overdue."""
+        return False
+
     def forbids(self, facts: Facts) -> bool:
         """True if running unchecked could do harm, so that a broken guard should fail the job."""
         return False
@@ -50,3 +68,7 @@ class Policy(Settings):
     def open_times(self, start: datetime, end: datetime, zone: tzinfo) -> Iterable[tuple[datetime, datetime]] | None:
         """For `report` and `validate --show`: when the policy lets work start. None if time plays no part."""
         return None
+
+
+def keeps_hours(policy: Policy | None) -> bool:
+    return policy is not None and type(policy).open_times is not Policy.open_times

@@ -1,6 +1,7 @@
 """What a decision asks the store to write and to do."""
 
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from jobguard.model.job import Route
@@ -72,3 +73,24 @@ class Action(NamedTuple):
 
 Change = OverrideSetting | RestoreSetting | Reroute | Action
 """The store applies each in a transaction of its own."""
+
+
+class Place(NamedTuple):
+    name: str
+    most: int | None
+    """How many jobs may have such a place; None takes one however many do."""
+
+
+class StartWish(NamedTuple):
+    reason: str
+    since: datetime
+    """Of the jobs that are to be started, those that have waited longest go first."""
+    places: tuple[Place, ...] = ()
+
+
+class StopWish(NamedTuple):
+    running_since: datetime
+    policy: str
+    reason: str
+    is_failure: bool
+    notice: Notice

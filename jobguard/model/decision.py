@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from jobguard.model.changes import Change, ClaimTerms, Notice
+from jobguard.model.changes import Change, ClaimTerms, Notice, Place, StartWish, StopWish
 from jobguard.model.effects.base import Effect
 from jobguard.model.effects.skip import Skip
 from jobguard.model.run import Run
@@ -21,6 +21,8 @@ class Opinion(NamedTuple):
     effects: tuple[Effect, ...] = ()
     forbids: bool = False
     fault: str | None = None
+    crash: BaseException | None = None
+    """The error behind a fault that is a bug in the plugin."""
 
     def skip(self, *, run_once: bool = False) -> Skip | None:
         """Of its skips that hold, the one that ends last."""
@@ -56,3 +58,7 @@ class Decision(NamedTuple):
     """The texts of faults that the job had met, and that have ended."""
     served_before: datetime | None = None
     """Pending requests from before this time have been served by polling, and are to be closed."""
+    places: tuple[Place, ...] | None = None
+    """The places that the job is to have from now on, if they change."""
+    to_start: StartWish | None = None
+    to_stop: StopWish | None = None

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-Result = Literal["succeeded", "failed", "cancelled", "skipped", "guard_error", "unknown"]
+Result = Literal["succeeded", "failed", "cancelled", "stopped", "skipped", "guard_error", "unknown"]
 AGENT_FAILED, AGENT_SUCCEEDED, AGENT_CANCELLED = 0, 1, 3
 
 
@@ -27,9 +27,11 @@ class OpenRun(NamedTuple):
     started: datetime
     run_date: int
     run_time: int
-    verdict: str
+    verdict: str | None
     worked: bool | None
     """Whether the header let the work start; None for a skip that the verdict step has not consumed."""
+    stop: str | None = None
+    """`failure` or `neutral`, if the sweep has stopped the run."""
 
 
 class Run(NamedTuple):
@@ -42,3 +44,15 @@ class Run(NamedTuple):
     run_id: int | None = None
     bypassed: str | None = None
     """For work that went round the header: why it would have been skipped."""
+    stop_is_failure: bool = False
+    observed: str | None = None
+    """What observing policies would have done while it ran."""
+
+    @property
+    def is_failure(self) -> bool:
+        """Whether it adds to the streak."""
+        return self.result == "failed" or (self.result == "stopped" and self.stop_is_failure)
+
+    @property
+    def was_work(self) -> bool:
+        return self.result not in ("skipped", "guard_error")

@@ -32,6 +32,17 @@ class WindowRow(NamedTuple):
     is_deny: bool = False
 
 
+class HeldPlace(NamedTuple):
+    """A place that a job has under a policy that limits how many work at once."""
+
+    place: str
+    holder_id: str
+    holder: str | None
+    """The job's name, if the login may look at that job."""
+    is_running: bool
+    """False while the place is kept for a run that Agent does not show yet."""
+
+
 class Server(NamedTuple):
     now: datetime
     zone: tzinfo
@@ -56,6 +67,9 @@ class Server(NamedTuple):
     """The time between the last two sweeps."""
     sweep_allowance: timedelta = LEAST_SWEEP_ALLOWANCE
     stale_told: datetime | None = None
+    agent_last_seen: datetime | None = None
+    """When Agent last started or ended a job before it was stopped. Only a read of every job has it."""
+    places: tuple[HeldPlace, ...] = ()
 
     @property
     def sweep_is_stale(self) -> bool:
@@ -74,6 +88,8 @@ class QueueDepth(NamedTuple):
     """Requests that a drain could act on now."""
     open: int = 0
     """Requests that are pending, running or waiting to retry."""
+    due_from: datetime | None = None
+    """When the first of the open requests fell due, or will."""
 
 
 class Claimed(NamedTuple):
@@ -116,6 +132,8 @@ class Enrolment(NamedTuple):
     newer_pause_until: datetime | None = None
     """The end of the pauses that were made since the last `run-once`."""
     run_once_until: datetime | None = None
+    pause_ended: datetime | None = None
+    """The end of the last pause that `resume` cleared."""
 
     def runs_once_at(self, start: datetime) -> bool:
         """Whether `run-once` is still good for a start."""
@@ -133,6 +151,8 @@ class Snapshot(NamedTuple):
     open_runs: tuple[OpenRun, ...] = ()
     queue: QueueDepth | None = None
     claimed: tuple[Claimed, ...] = ()
+    others: tuple[Any, ...] = ()
+    """The snapshots of the jobs that its last good policies ask about. Only a read of one job has them."""
 
     def override(self, setting: Setting[Any]) -> Override | None:
         for each in self.overrides:

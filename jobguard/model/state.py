@@ -7,7 +7,8 @@ from typing import Any, Literal, NamedTuple
 
 from jobguard.model.errors import JobguardError
 
-FAILURES_KEPT = 100
+FAILURES_KEPT, LENGTHS_KEPT = 100, 10
+LOST = "*"
 
 
 def _to_version_2(stored: dict[str, Any]) -> dict[str, Any]:
@@ -28,6 +29,24 @@ class State:
     last_success: float | None = None
     failures: list[float] = field(default_factory=list)
     """When the latest failures ended, oldest first."""
+    success_began: float | None = None
+    lengths: list[int] = field(default_factory=list)
+    """How many seconds the latest successful runs took."""
+    last_work: list[Any] | None = None
+    """The start, the end and the result of the latest run that got past the header."""
+    last_start: float | None = None
+    lost: dict[str, list[float]] = field(default_factory=dict)
+    """The first and last start since the last work: of those `LOST`, and of those that each policy deferred."""
+    standby: bool | None = None
+    active_since: float | None = None
+    """When the server was first seen to stand by no longer."""
+    start_asked: float | None = None
+    """When the sweep meant to start the job, until a start is seen."""
+    start_reason: str | None = None
+    told_starved: bool | None = None
+    remarks: list[str] = field(default_factory=list)
+    observed_in_run: list[Any] | None = None
+    """The start of the run in hand, and then what observing policies would have done to it."""
     last_outcome: list[int] | None = None
     """The date and time last seen in `sysjobservers`."""
     read_early: list[int] | None = None
@@ -89,3 +108,7 @@ class PolicyCopy(NamedTuple):
     """When the policy, in this form, first selected the job."""
     forbids: bool = False
     """Whether it made `on_error` fail, for the day that its plugin cannot be asked."""
+    protects: bool = False
+    """Whether it is enforced, and keeps off the pauses that do not give the job's name."""
+    others: tuple[str, ...] = ()
+    """The jobs that it asks about, which a check reads along with its own."""

@@ -9,8 +9,10 @@ from jobguard.config.sources import is_row
 from jobguard.engine.decide import decide
 from jobguard.engine.faults import rewiring
 from jobguard.engine.isolation import isolated
-from jobguard.engine.opinions import Selected
+from jobguard.engine.lost import bring_up_to_date
+from jobguard.engine.opinions import Selected, Selection
 from jobguard.engine.situation import Situation
+from jobguard.engine.watch import watch
 from jobguard.model.decision import PAUSE, Opinion, Verdict
 from jobguard.model.errors import JobguardError
 from jobguard.model.inspection import command_for
@@ -46,7 +48,9 @@ class Explanation(NamedTuple):
     warnings: list[str]
     status: Status
     conclusion: str
-    """One sentence on what a start would come to."""
+    """One sentence on what a start would come to, and one on what the next sweep will start or stop."""
+    waived: list[str]
+    """The policies that select the job, and give way because it is protected."""
 
 
 def explain(guard: Guard, snapshot: Snapshot, at: datetime | None = None) -> Explanation:
@@ -55,7 +59,8 @@ def explain(guard: Guard, snapshot: Snapshot, at: datetime | None = None) -> Exp
     when = instant(at, zone) if at else snapshot.server.now.replace(microsecond=0)
     selection = guard.gathered(snapshot)
     decision = decide(snapshot, selection, when)
-    situation = Situation(snapshot)
+    situation = Situation(snapshot, policies=selection.policies)
+    bring_up_to_date(situation, selection.policies)
     opinions = {each.policy: each for each in decision.opinions}
     views = [_view(selected, opinions[selected.name], situation, when) for selected in selection.policies]
     warnings = [each for each in decision.warnings if each != rewiring(situation)]
@@ -80,7 +85,9 @@ def explain(guard: Guard, snapshot: Snapshot, at: datetime | None = None) -> Exp
         no_next_work=coming.why_not,
         warnings=warnings,
         status=status_of(snapshot),
-        conclusion=_conclusion(snapshot, verdict, when if at else None, is_judged=cause is None),
+        conclusion=_conclusion(snapshot, verdict, when if at else None, is_judged=cause is None)
+        + _next_sweep(snapshot, selection),
+        waived=list(selection.waived),
     )
 
 
@@ -114,6 +121,16 @@ def _conclusion(snapshot: Snapshot, verdict: Verdict, at: datetime | None, *, is
     until = f" until {show(verdict.until, zone)}" if verdict.until else ""
     outcome = {"run": "run", "skip": f"be skipped by {who}{until}", "error": "be a guard error"}[verdict.action]
     return f"{state}{start} would {outcome}: {reason}."
+
+
+def _next_sweep(snapshot: Snapshot, selection: Selection) -> str:
+    if snapshot.enrolment is None:
+        return ""
+    if snapshot.job.running_since:
+        stop = watch(snapshot, selection).to_stop
+        return f" The next sweep will stop the run in hand, for '{stop.policy}'." if stop else ""
+    start = decide(snapshot, selection, snapshot.server.now, starting=False).to_start
+    return f" It is about to be {start.reason}." if start else ""
 
 
 def _view(selected: Selected, opinion: Opinion, situation: Situation, when: datetime) -> PolicyView:

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from jobguard.engine.opinions import Selected
-from jobguard.engine.policy import Policy
+from jobguard.engine.policy import keeps_hours
 from jobguard.engine.situation import Situation
 from jobguard.engine.verdict import verdict_of
 from jobguard.engine.workload import QueuePolicy
@@ -64,7 +64,3 @@ def lost_work(snapshot: Snapshot, policies: Sequence[Selected], until: datetime)
         lost.append(coming.at)
         coming = next_work(unpaused, hours, coming.at + SECOND)
     return lost, next_work(unpaused, hours, until) if coming.at and coming.at < until else coming
-
-
-def keeps_hours(policy: Policy | None) -> bool:
-    return policy is not None and type(policy).open_times is not Policy.open_times

@@ -12,7 +12,11 @@ from jobguard.reports.status import Status
 from jobguard.reports.timeline import SLICES, Lane, Timeline
 
 # Each kind of run has a band of its own, so that none hides another and colour is not the only sign.
-_BANDS = {"failed": (1, ("failed", "guard_error")), "worked": (9, ("succeeded",)), "skipped": (17, ("skipped",))}
+_BANDS = {
+    "failed": (1, ("failed", "guard_error", "stopped")),
+    "worked": (9, ("succeeded",)),
+    "skipped": (17, ("skipped",)),
+}
 _FILTER = """document.querySelector('input').oninput = ({target}) => {
   for (const row of document.querySelectorAll('tbody tr'))
     row.hidden = !row.cells[0].textContent.toLowerCase().includes(target.value.toLowerCase());
@@ -29,6 +33,7 @@ def remarks(status: Status, zone: tzinfo) -> Iterator[str]:
         yield f"guard broken since {show(status.guard_broken_since, zone)}"
     if not status.enabled and not any(each.startswith("disabled") for each in status.overrides):
         yield "disabled"
+    yield from status.remarks
     yield from status.overrides
     if status.paused_until:
         yield f"paused until {show(status.paused_until, zone)} ({status.pause_reason})"
@@ -47,7 +52,12 @@ def page(figures: Timeline) -> str:
     labels = "".join(f'<span style="left:{x / SLICES:.1%}">{text}</span>' for x, text in ticks if x < SLICES * 0.95)
     lanes = sorted(figures.lanes, key=lambda lane: (not lane.status.guard_broken_since, -lane.status.streak))
     failing = sum(lane.status.streak > 0 for lane in lanes)
-    keys = {"failed": "failed, or guard error", "worked": "succeeded", "skipped": "skipped", "shut": "window shut"}
+    keys = {
+        "failed": "failed, stopped or guard error",
+        "worked": "succeeded",
+        "skipped": "skipped",
+        "shut": "window shut",
+    }
     return f"""<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>jobguard on {escape(server.name)}</title>

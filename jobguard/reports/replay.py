@@ -1,24 +1,26 @@
 """What proposed policies would have done to the runs that a server remembers. Nothing is changed."""
 
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
-from jobguard.engine.ledger import CaughtUp, catch_up, count_run
-from jobguard.engine.opinions import Answer, Selected, remember
+from jobguard.engine import lost
+from jobguard.engine.ledger import CaughtUp, count_run
+from jobguard.engine.opinions import Answer, Selected, Selection, remember, with_protection
 from jobguard.engine.policy import Policy
 from jobguard.engine.situation import Situation
 from jobguard.engine.verdict import verdict_of
+from jobguard.engine.watch import ask_about_the_run, watches
 from jobguard.engine.workload import QueuePolicy
+from jobguard.model.decision import Verdict
 from jobguard.model.effects.base import Replayed
 from jobguard.model.errors import JobguardError
-from jobguard.model.run import Result, Run
-from jobguard.model.snapshot import Server, Snapshot
+from jobguard.model.run import Run
+from jobguard.model.snapshot import HeldPlace, Server, Snapshot
 from jobguard.model.state import FAILURES_KEPT, State
+from jobguard.reports.past import Past, pasts_of
 from jobguard.runtime.guard import Guard
-
-_WORK = ("succeeded", "failed")
-_MOST_LEDGER_ROWS = 1_000_000
 
 
 class Skipped(NamedTuple):
@@ -26,6 +28,8 @@ class Skipped(NamedTuple):
     result: str
     """What the run really came to."""
     policy: str | None
+    made_up: datetime | None = None
+    """When the sweep would have started the job instead."""
 
 
 class JobReplay(NamedTuple):
@@ -37,6 +41,8 @@ class JobReplay(NamedTuple):
     notices: dict[str, int]
     disabled_at: datetime | None
     deleted_at: datetime | None
+    stopped: list[datetime]
+    """The starts of the runs that would have been stopped."""
 
 
 class Replay(NamedTuple):
@@ -52,18 +58,21 @@ def replay(guard: Guard) -> tuple[Server, Replay]:
     library = guard.library(server._replace(policy_rows=(), window_rows=()) if guard.path else server)
     if problems := library.problems():
         raise JobguardError("\n".join(problems))
-    ledger: dict[str, dict[datetime, Run]] = defaultdict(dict)
-    for row in guard.store.runs(None, _MOST_LEDGER_ROWS)[0]:
-        if row.ended_at:
-            ledger[row.job_id][row.started_at] = Run(row.started_at, row.ended_at, cast(Result, row.result))
-    jobs, left_out = [], set()
+    pasts, policies_of, left_out = pasts_of(guard.store, snapshots), {}, set()
+    groups: dict[str, list[Past]] = defaultdict(list)
     for snapshot in snapshots:
         selected = library.select(snapshot.job).policies
         left_out |= {each.name for each in selected if not _replayable(each)}
-        if policies := [_enforced(each) for each in selected if _replayable(each)]:
-            known = {run.started: run for run in catch_up(snapshot._replace(enrolment=None)).finished}
-            runs = sorted(run for run in (known | ledger[snapshot.job.job_id]).values() if run.result in _WORK)
-            jobs.append(_replay_job(snapshot, policies, runs))
+        policies = with_protection(Selection(tuple(_enforced(each) for each in selected if _replayable(each)))).policies
+        policies_of[snapshot.job.job_id] = policies
+        for each in policies:
+            groups[each.place] += [pasts[snapshot.job.job_id]] if each.policy and each.policy.takes_places else []
+    by_name = {past.job.name.lower(): past for past in pasts.values()}
+    jobs = [
+        _JobReplay(server, pasts[job_id], policies, by_name, groups).result()
+        for job_id, policies in policies_of.items()
+        if policies
+    ]
     if not jobs and not left_out:
         raise JobguardError("No policy selects any job. Check --policies.")
     return server, Replay(min(filter(None, (each.history_from for each in jobs)), default=None), jobs, sorted(left_out))
@@ -78,46 +87,118 @@ def _enforced(selected: Selected) -> Selected:
     return selected._replace(copy=selected.copy._replace(definition=selected.copy.definition | {"mode": "enforce"}))
 
 
-def _replay_job(real: Snapshot, policies: list[Selected], runs: list[Run]) -> JobReplay:
-    since = runs[0].started.timestamp() if runs else None
-    policies = [each._replace(copy=each.copy._replace(since=since)) for each in policies]
-    job, state = real.as_configured()._replace(enabled=True), State()
-    snapshot = Snapshot(real.server, job)
-    finished: list[Run] = []
-    skipped: list[Skipped] = []
-    past, saved, stopped_at = Replayed(), 0, None
-    for run in runs:
-        past.muted, held_by = False, past.deleted_by or past.disabled_by
-        if stopped_at is None:
-            answers = Situation(snapshot, CaughtUp(state, finished, [], 0)).ask(policies, run.started, starting=True)
-            finished, held_by = [], _replay_start(past, answers)
-            remember(state, answers)
-            stopped_at = run.started if past.deleted_by or past.disabled_by else None
-        if held_by:
-            skipped.append(Skipped(run.started, run.result, held_by))
-        else:
-            del state.failures[:-FAILURES_KEPT]
-            count_run(state, run)
-            finished = [run]
-        if run.result == "failed" and job.alerts_on_failure and (past.muted or held_by):
-            saved += 1
-    return JobReplay(
-        job=job.name,
-        history_from=runs[0].started if runs else None,
-        runs=len(runs),
-        skipped=skipped,
-        alerts_saved=saved,
-        notices=dict(past.notices),
-        disabled_at=stopped_at if past.disabled_by else None,
-        deleted_at=stopped_at if past.deleted_by else None,
-    )
+class _JobReplay:
+    """The other jobs are taken to have run as they really did."""
+
+    def __init__(
+        self,
+        server: Server,
+        real: Past,
+        policies: Sequence[Selected],
+        by_name: Mapping[str, Past],
+        groups: Mapping[str, Sequence[Past]],
+    ) -> None:
+        since = real.runs[0].started.timestamp() if real.runs else None
+        self._policies = [each._replace(copy=each.copy._replace(since=since)) for each in policies]
+        self._server, self._real, self._job = server, real, real.job._replace(enabled=True)
+        names = [name for each in policies for name in each.copy.others]
+        if unknown := [name for name in names if name.lower() not in by_name]:
+            raise JobguardError(f"A policy of '{real.job.name}' names the job '{unknown[0]}', which does not exist.")
+        self._others = {name: by_name[name.lower()] for name in names}
+        self._rivals = [(each.place, past) for each in policies for past in groups[each.place] if past is not real]
+        self._state, self._past = State(), Replayed()
+        self._finished: list[Run] = []
+        self._stopped: list[datetime] = []
+
+    def result(self) -> JobReplay:
+        runs, past, skipped = self._real.runs, self._past, []
+        saved, ended_at = 0, None
+        for run, following in zip(runs, [*(each.started for each in runs[1:]), self._server.now], strict=False):
+            past.muted = False
+            verdict = (
+                Verdict("skip", policy=past.deleted_by or past.disabled_by) if ended_at else self._judge(run.started)
+            )
+            ended_at = ended_at or (run.started if past.deleted_by or past.disabled_by else None)
+            start = run.started
+            if verdict.action == "skip":
+                made_up = None if ended_at else self._make_up(run.started, verdict, following)
+                skipped.append(Skipped(run.started, run.result, verdict.policy, made_up))
+                start = made_up or start
+            worked = verdict.action != "skip" or skipped[-1].made_up is not None
+            if run.result == "failed" and self._job.alerts_on_failure and (past.muted or not worked):
+                saved += 1
+            if worked:
+                self._work(run._replace(started=start, ended=start + (run.ended - run.started)))
+        return JobReplay(
+            job=self._job.name,
+            history_from=runs[0].started if runs else None,
+            runs=len(runs),
+            skipped=skipped,
+            alerts_saved=saved,
+            notices=dict(past.notices),
+            disabled_at=ended_at if past.disabled_by else None,
+            deleted_at=ended_at if past.deleted_by else None,
+            stopped=self._stopped,
+        )
+
+    def _judge(self, start: datetime) -> Verdict:
+        situation, policies = self._as_at(start)
+        answers = situation.ask(policies, start, starting=True)
+        self._take_in(answers)
+        self._finished, opinions = [], [each.opinion for each in answers]
+        verdict = verdict_of(opinions, run_once=False)
+        lost.note_start(situation, answers, opinions, verdict, start)
+        return verdict
+
+    def _make_up(self, start: datetime, skip: Verdict, next_start: datetime) -> datetime | None:
+        """Tried as the skip ends, and as each run ends of a job that it may be waiting for."""
+        if not self._state.lost:
+            return None
+        related = [*self._others.values(), *(past for _, past in self._rivals)]
+        chances = {end for past in related for end in past.ends_between(start, next_start)}
+        for at in sorted(chances | ({skip.until} if skip.until and skip.until < next_start else set())):
+            situation, policies = self._as_at(at)
+            self._past.is_started = False
+            self._take_in(situation.ask([each for each in policies if _makes_up(each)], at, starting=False), some=True)
+            if self._past.is_started and verdict_of(situation.opinions_on_a_start(policies, at), False).action == "run":
+                self._judge(at)
+                return at
+        return None
+
+    def _work(self, run: Run) -> None:
+        if any(map(watches, self._policies)):
+            self._past.stop_is_failure = None
+            self._take_in(ask_about_the_run(*self._as_at(run.ended, running_since=run.started)), some=True)
+        if self._past.stop_is_failure is not None:
+            run = run._replace(result="stopped", stop_is_failure=self._past.stop_is_failure)
+            self._stopped.append(run.started)
+        del self._state.failures[:-FAILURES_KEPT]
+        count_run(self._state, run)
+        self._finished = [run]
+
+    def _as_at(self, at: datetime, running_since: datetime | None = None) -> tuple[Situation, list[Selected]]:
+        places = tuple(
+            HeldPlace(place, past.job.job_id, past.job.name, is_running=True)
+            for place, past in self._rivals
+            if (run := past.running_at(at)) and (run.started, past.job.name) < (at, self._job.name)
+        )
+        policies = self._policies
+        if self._others:
+            policies = [
+                each._replace(others={name: self._others[name].standing(at) for name in each.copy.others})
+                for each in policies
+            ]
+        snapshot = Snapshot(
+            self._server._replace(now=at, places=places), self._job._replace(running_since=running_since)
+        )
+        return Situation(snapshot, CaughtUp(self._state, self._finished, [], 0), policies), policies
+
+    def _take_in(self, answers: Sequence[Answer], *, some: bool = False) -> None:
+        for _, opinion in answers:
+            for effect in opinion.effects:
+                effect.replay(self._past, opinion.policy)
+        remember(self._state, answers, keep_the_rest=some)
 
 
-def _replay_start(past: Replayed, answers: list[Answer]) -> str | None:
-    """Returns the policy that would have skipped it."""
-    opinions = [each.opinion for each in answers]
-    for opinion in opinions:
-        for effect in opinion.effects:
-            effect.replay(past, opinion.policy)
-    verdict = verdict_of(opinions, run_once=False)
-    return verdict.policy if verdict.action == "skip" else None
+def _makes_up(selected: Selected) -> bool:
+    return selected.policy is not None and selected.policy.makes_up_starts

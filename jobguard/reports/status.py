@@ -32,6 +32,8 @@ class Status(NamedTuple):
     unguarded: str | None = None
     """Why no header can be relied on to judge the job's starts."""
     running_since: datetime | None = None
+    remarks: tuple[str, ...] = ()
+    """What its policies say of it, such as that it is overdue."""
 
 
 class HistoryLine(NamedTuple):
@@ -70,6 +72,7 @@ def status_of(snapshot: Snapshot) -> Status:
         attached=snapshot.enrolment is not None,
         unguarded=why_unguarded(snapshot),
         running_since=job.running_since,
+        remarks=(*state.remarks, *(f"protected by '{each.name}'" for each in enrolment.policies if each.protects)),
     )
 
 

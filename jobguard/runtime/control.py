@@ -45,6 +45,9 @@ def act(
     store: Store, subject: Subject, action: Action, reason: str | None, until: datetime | None = None
 ) -> ControlResult:
     snapshot, name = subject.snapshot, subject.snapshot.job.name
+    is_protected = snapshot.enrolment and any(each.protects for each in snapshot.enrolment.policies)
+    if action == "pause" and is_protected and not subject.by_name:
+        return ControlResult(name, True, f"'{name}' is protected, so only a pause that gives its name holds it.")
     if refusal := _refusal(snapshot, action):
         return ControlResult(name, False, refusal)
     try:

@@ -1,9 +1,10 @@
 """Gathers the outside facts that policies ask for, each within a time limit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, TypeVar
 
+from jobguard.config.library import Library
 from jobguard.engine.facts import Record
 from jobguard.engine.isolation import PLUGIN_SECONDS, TooSlowError, within
 from jobguard.engine.ledger import catch_up
@@ -11,6 +12,7 @@ from jobguard.engine.opinions import Selected, Selection
 from jobguard.engine.policy import Policy
 from jobguard.model.errors import JobguardError
 from jobguard.model.snapshot import Snapshot
+from jobguard.runtime.others import Others
 from jobguard.store.store import Store
 
 T = TypeVar("T")
@@ -19,15 +21,19 @@ T = TypeVar("T")
 class Gatherer:
     """One serves a whole sweep, so that a question, or a wait for a plugin that hangs, is not repeated."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, every_job: Iterable[Snapshot] = ()) -> None:
+        self._store, self._others = store, Others(store, every_job)
         self._answers: dict[str, Any] = {}
         self._stuck: dict[str, JobguardError] = {}
 
-    def gather(self, selection: Selection, snapshot: Snapshot) -> Selection:
+    def gather(
+        self, selection: Selection, snapshot: Snapshot, library: Library, only: Callable[[Selected], bool] = bool
+    ) -> Selection:
+        selection = self._others.add_to(selection, snapshot, library)
         if not any(map(_gathers, selection.policies)):
             return selection
-        return selection._replace(policies=tuple(self._gather(each, snapshot) for each in selection.policies))
+        policies = (self._gather(each, snapshot) if only(each) else each for each in selection.policies)
+        return selection._replace(policies=tuple(policies))
 
     def _gather(self, selected: Selected, snapshot: Snapshot) -> Selected:
         policy, job = selected.policy, snapshot.job
@@ -41,7 +47,9 @@ class Gatherer:
             return selected.failed(self._stuck[selected.name])
         outside = _Outside(self._store, self._answers)
         try:
-            return selected._replace(gathered=within(PLUGIN_SECONDS, partial(policy.gather, job, outside)))
+            return selected._replace(
+                gathered=within(PLUGIN_SECONDS, partial(policy.gather, job, outside), type(policy).__module__)
+            )
         except TooSlowError as error:
             self._stuck[selected.name] = error
             self._store.backend.abandon()

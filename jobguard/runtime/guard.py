@@ -62,7 +62,7 @@ class Guard:
 
     def gathered(self, snapshot: Snapshot, gatherer: Gatherer | None = None) -> Selection:
         """The job's policies, each with the outside facts that it asks for."""
-        return (gatherer or Gatherer(self.store)).gather(self.select(snapshot), snapshot)
+        return (gatherer or Gatherer(self.store)).gather(self.select(snapshot), snapshot, self.library_of(snapshot))
 
     def attached(self, name: str | None = None, job_id: str | None = None) -> Snapshot:
         """A job that was made again, or that carries a copy of the header, is enrolled first."""

@@ -6,7 +6,7 @@ from functools import partial
 
 from jobguard.config.library import Library
 from jobguard.engine.isolation import TooSlowError, within
-from jobguard.engine.notifier import Notifier
+from jobguard.engine.notifier import Digest, Notifier, Told
 from jobguard.model.errors import JobguardError
 from jobguard.store.rows import Waiting
 from jobguard.store.store import Store
@@ -67,12 +67,9 @@ def _parts(notices: Sequence[Waiting], most_bytes: int) -> Iterator[list[Waiting
 
 
 def _send(notifier: Notifier, part: Sequence[Waiting], server: str) -> None:
-    """A single notice that is too long goes in pieces."""
     subject = f"jobguard on {server}: {_title(part[0]) if len(part) == 1 else f'{len(part)} notices'}"
-    rest = _body(part)
-    while piece := rest.encode()[: notifier.longest_body].decode(errors="ignore"):
-        within(_SEND_SECONDS, partial(notifier.send, subject, piece))
-        rest = rest[len(piece) :]
+    digest = Digest(server, subject, _body(part), [Told(each.job_name, each.kind, each.body) for each in part])
+    within(_SEND_SECONDS, partial(notifier.deliver, digest), type(notifier).__module__)
 
 
 def _title(notice: Waiting) -> str:

@@ -4,9 +4,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from jobguard.engine.decide import decide, watch
+from jobguard.engine.decide import decide
 from jobguard.engine.guarding import CHECK_TAKES, is_settled, runs_unchecked
 from jobguard.engine.isolation import TOO_SLOW
+from jobguard.engine.opinions import Selected
+from jobguard.engine.policy import keeps_hours
+from jobguard.engine.starting import Starter
+from jobguard.engine.watch import watch, watches
 from jobguard.model.decision import Decision
 from jobguard.model.errors import JobguardError, UnreachableError, describe
 from jobguard.model.snapshot import Enrolment, Snapshot
@@ -24,6 +28,8 @@ class Log:
     done: list[tuple[str, str]] = field(default_factory=list)
     """A job's name, and something that was done to it."""
     faults: list[str] = field(default_factory=list)
+    crashes: list[BaseException] = field(default_factory=list)
+    """The errors of plugins that have a bug."""
     has_untold_faults: bool = False
     """Whether some fault is in no notice."""
 
@@ -44,29 +50,37 @@ class Log:
 
 
 class Visits:
-    def __init__(self, guard: Guard, log: Log, obstacles: Mapping[str, str] = {}) -> None:
+    def __init__(
+        self, guard: Guard, log: Log, every_job: Iterable[Snapshot] = (), obstacles: Mapping[str, str] = {}
+    ) -> None:
         """`obstacles` say, by a job's id, why its header has not been put back."""
         self._guard, self._log, self._obstacles = guard, log, obstacles
-        self._gatherer = Gatherer(guard.store)
+        self._gatherer, self._starter = Gatherer(guard.store, every_job), Starter()
         self._stuck: dict[str, str] = {}
 
     def visit(self, snapshots: Iterable[Snapshot]) -> None:
         """A job that changes between its snapshot and its commit is read again."""
         for _ in range(TRIES):
-            decided = list(self._with_news(snapshots))
-            committed = self._guard.store.commit_all([decision for _, decision in decided])
+            decided = list(self._worth_acting_on(snapshots))
+            starting = self._starter.choose((each for _, each in decided), decided[0][0].server) if decided else set()
+            news = [decision for snapshot, decision in decided if _says_anything(decision, snapshot)]
+            committed = self._guard.store.commit_all(news)
             for snapshot, decision in decided:
-                if not (result := committed[decision.job_id]).conflict:
+                result = committed.get(decision.job_id)
+                if result and not result.conflict:
                     self._record(snapshot, decision, result)
+                if result is None or not (result.conflict or result.refused):
+                    with self._log.going_on(snapshot.job.name):
+                        self._start_or_stop(snapshot, decision, starts=decision.job_id in starting)
             snapshots = self._read_again(job_id for job_id, result in committed.items() if result.conflict)
             if not snapshots:
                 return
 
-    def _with_news(self, snapshots: Iterable[Snapshot]) -> Iterator[tuple[Snapshot, Decision]]:
+    def _worth_acting_on(self, snapshots: Iterable[Snapshot]) -> Iterator[tuple[Snapshot, Decision]]:
         for snapshot in snapshots:
             with self._log.going_on(snapshot.job.name):
                 decision = snapshot.enrolment and self._decide(snapshot, snapshot.enrolment)
-                if decision and snapshot.enrolment and _says_anything(decision, snapshot.enrolment):
+                if decision and (decision.to_start or decision.to_stop or _says_anything(decision, snapshot)):
                     yield snapshot, decision
 
     def _decide(self, snapshot: Snapshot, enrolment: Enrolment) -> Decision | None:
@@ -74,9 +88,10 @@ class Visits:
         if job.running_since and abs(now - job.running_since) < CHECK_TAKES:
             return None  # A commit now would drop the changes that its check is making.
         only_watches = job.running_since or (enrolment.arrived and not is_settled(snapshot))
-        selection = self._guard.select(snapshot)
-        if not only_watches or runs_unchecked(snapshot):
-            selection = self._gatherer.gather(selection, snapshot)
+        asked = _bears_on_a_run if only_watches and not runs_unchecked(snapshot) else bool
+        selection = self._gatherer.gather(
+            self._guard.select(snapshot), snapshot, self._guard.library_of(snapshot), asked
+        )
         if self._stuck:
             policies = (each._replace(fault=self._stuck.get(each.name, each.fault)) for each in selection.policies)
             selection = selection._replace(policies=tuple(policies))
@@ -88,7 +103,15 @@ class Visits:
         self._log.faults += [
             text if text in selection.problems else f"{job.name}: {text}" for text in decision.warnings
         ]
-        return None if only_watches and not (decision.notices or obstacle) else decision
+        self._log.crashes += [each.crash for each in decision.opinions if each.crash]
+        return decision
+
+    def _start_or_stop(self, snapshot: Snapshot, decision: Decision, *, starts: bool) -> None:
+        store, name = self._guard.store, snapshot.job.name
+        if starts and decision.to_start and store.start_run(snapshot, decision.version + 1, decision.to_start.places):
+            self._log.done.append((name, decision.to_start.reason))
+        if decision.to_stop and store.stop_run(snapshot, decision.to_stop):
+            self._log.done += [(name, decision.to_stop.reason), (name, "sent stopped")]
 
     def _record(self, snapshot: Snapshot, decision: Decision, committed: Committed) -> None:
         name, errors = snapshot.job.name, committed.errors
@@ -113,13 +136,16 @@ class Visits:
         return snapshots
 
 
-def _says_anything(decision: Decision, before: Enrolment) -> bool:
-    return bool(
-        decision.changes
-        or decision.notices
-        or decision.finished
-        or decision.policies is not None
-        or before.effect_error
-        or decision.history_seen != before.history_seen
-        or decision.state != State.read(before.state)
-    )
+def _bears_on_a_run(selected: Selected) -> bool:
+    return watches(selected) or keeps_hours(selected.policy)
+
+
+def _says_anything(decision: Decision, snapshot: Snapshot) -> bool:
+    before = snapshot.enrolment or Enrolment()
+    if decision.changes or decision.notices or decision.finished:
+        return True
+    if decision.policies is not None or decision.places is not None:
+        return True
+    if before.effect_error:  # A commit with no changes ends it, which only a decision about an idle job may do.
+        return snapshot.job.running_since is None
+    return decision.history_seen != before.history_seen or decision.state != State.read(before.state)

@@ -1,5 +1,6 @@
 """Plans what `attach` will do to each job, and why it must refuse some."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -7,6 +8,7 @@ from typing import Literal, NamedTuple
 from jobguard.config.selector import Selector
 from jobguard.config.sources import is_row
 from jobguard.engine.opinions import Answer, Selection, copies_of, notify_of, queue_policy
+from jobguard.engine.policy import keeps_hours
 from jobguard.engine.situation import Situation
 from jobguard.engine.verdict import wanted_on_error
 from jobguard.model.errors import JobguardError
@@ -21,10 +23,12 @@ from jobguard.runtime.gather import Gatherer
 from jobguard.runtime.guard import Guard, without_header
 from jobguard.runtime.lookup import find_jobs
 from jobguard.setup.queues import queue_notes, queue_operations
-from jobguard.setup.rights import Rights, lack, needs_server_state
+from jobguard.setup.rights import Rights, lack
 from jobguard.setup.wiring import Header, add_header
 from jobguard.store import admin, agent
 from jobguard.store.operations import Operation
+
+_BACKUP_WORDS, _LOG_WORDS = {"backup", "backups", "bkp", "bak"}, {"log", "logs", "tlog", "tranlog", "trn"}
 
 
 class Options(NamedTuple):
@@ -119,7 +123,7 @@ class Planner:
             action="update" if before else "attach",
             policies=tuple(each.name for each in selection.policies),
             on_error=("run" if header.runs_on_error else "fail") if header else None,
-            notes=(*_notes(snapshot, row, folder), *queue_notes(job, queue)),
+            notes=(*_notes(snapshot, row, folder), *_backup_notes(job, selection), *queue_notes(job, queue)),
             operations=[*operations, admin.log_action(job.name, "attach")],
             policy_path=folder,
         )
@@ -127,10 +131,12 @@ class Planner:
     def policies(self, snapshot: Snapshot, has_header: bool) -> tuple[Selection, list[Answer]]:
         """The job's policies, and what they say now."""
         copies = snapshot.enrolment.policies if snapshot.enrolment else ()
-        selection = self._guard.library_of(snapshot).select(snapshot.job, copies)
+        library = self._guard.library_of(snapshot)
+        selection = library.select(snapshot.job, copies)
         selection = selection if has_header else without_header(selection, snapshot.job.name)
-        gathered = self._gatherer.gather(selection, snapshot).policies
-        return selection, Situation(snapshot).ask(gathered, snapshot.server.now, starting=False)
+        selection = self._gatherer.gather(selection, snapshot, library)
+        situation = Situation(snapshot, policies=selection.policies)
+        return selection, situation.ask(selection.policies, snapshot.server.now, starting=False)
 
     def header(self, snapshot: Snapshot, selection: Selection, row: admin.Enrolling) -> Header:
         job = snapshot.as_configured()
@@ -142,7 +148,7 @@ class Planner:
                 "Clear that setting, and use an auto_delete policy."
             )
         if row.proxy or not (job.owner and job.owner_is_sysadmin):
-            missing = self.rights.missing_for_job(job, row.proxy, server_state=needs_server_state(selection))
+            missing = self.rights.missing_for_job(job, row.proxy, selection)
             if missing:
                 raise JobguardError(
                     f"Grants are missing: {'; '.join(map(lack, missing))}. Run `jobguard grants` for it."
@@ -214,6 +220,15 @@ def _notes(snapshot: Snapshot, row: admin.Enrolling, folder: str | None) -> Iter
         yield f"It loses {', '.join(lost)}."
     if row.header and (job.email.level | job.page.level) & ON_SUCCESS:
         yield "It notifies on success, and Agent counts a skip as one."
+
+
+def _backup_notes(job: Job, selection: Selection) -> Iterator[str]:
+    words = {each.lower() for each in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", f"{job.name} {job.category}")}
+    if not (words & _BACKUP_WORDS and words & _LOG_WORDS):
+        return
+    for each in selection.policies:
+        if keeps_hours(each.policy) and not is_named(job, Selection((each,))):
+            yield f"It looks like a log backup, and '{each.name}' would skip it. A protect policy prevents that."
 
 
 def _repointing_the_sweep(job: Job, launcher: Launcher) -> Iterator[Plan]:

@@ -9,6 +9,7 @@ from jobguard.config.selector import Selector
 from jobguard.engine.guarding import why_unjudged
 from jobguard.engine.ledger import catch_up
 from jobguard.engine.opinions import Selection, queue_policy
+from jobguard.engine.policy import keeps_hours
 from jobguard.engine.queueing import misfit
 from jobguard.engine.situation import Situation
 from jobguard.model import header
@@ -21,12 +22,13 @@ from jobguard.model.patterns import Pattern
 from jobguard.model.snapshot import Enrolment, Snapshot
 from jobguard.model.text import count, fold, matches
 from jobguard.model.times import show
-from jobguard.reports.outlook import keeps_hours, next_work
+from jobguard.reports.outlook import next_work
 from jobguard.runtime.coverage import missing_guard
+from jobguard.runtime.gather import Gatherer
 from jobguard.runtime.guard import Guard
 from jobguard.runtime.lookup import find_jobs
 from jobguard.setup.paths import unsafe_interpreter, unsafe_policies
-from jobguard.setup.rights import Rights, lack, needs_server_state, proxy_of
+from jobguard.setup.rights import Rights, lack, proxy_of
 from jobguard.store.backend import SCHEMA_VERSION
 
 _REATTACH = "Run `jobguard attach` on the job again."
@@ -67,8 +69,9 @@ class _Doctor:
     def __init__(self, guard: Guard) -> None:
         self._guard = guard
         self.server, self._snapshots = find_jobs(guard.store, None)
+        gatherer = Gatherer(guard.store, self._snapshots)
         self.attached: list[tuple[Snapshot, Enrolment, Selection]] = [
-            (each, each.enrolment, guard.select(each)) for each in self._snapshots if each.enrolment
+            (each, each.enrolment, guard.gathered(each, gatherer)) for each in self._snapshots if each.enrolment
         ]
         self._names = {fold(each.job.name) for each in self._snapshots}
         self._categories = {fold(each.job.category) for each in self._snapshots}
@@ -105,6 +108,13 @@ class _Doctor:
         problems = [problem for library in self._libraries for problem in library.problems()]
         for problem in (*problems, *(each for _, _, selection in self.attached for each in selection.problems)):
             yield "problem", problem, "Correct the policy. Until then its jobs keep their last good copy."
+        for snapshot, _, selection in self.attached:
+            for each in (each for each in selection.policies if each.fault):
+                yield (
+                    "problem",
+                    f"The policy '{each.name}' fails for '{snapshot.job.name}': {each.fault}",
+                    "Correct it.",
+                )
         for library in self._libraries:
             jobs: dict[str, list[Snapshot]] = defaultdict(list)
             for snapshot in self._snapshots:
@@ -183,11 +193,7 @@ class _Doctor:
         for snapshot, enrolment, selection in self.attached:
             job = snapshot.job
             try:
-                needed = (
-                    rights.missing_for_job(job, proxy_of(job), server_state=needs_server_state(selection))
-                    if enrolment.header
-                    else []
-                )
+                needed = rights.missing_for_job(job, proxy_of(job), selection) if enrolment.header else []
                 queue = queue_policy(selection)
             except JobguardError as error:
                 yield "problem", f"'{job.name}': {error}", _REATTACH

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from jobguard.config.selector import Selector, chosen
 from jobguard.model.errors import JobguardError
+from jobguard.runtime.gather import Gatherer
 from jobguard.runtime.guard import Guard
-from jobguard.setup.rights import Rights, needs_server_state
+from jobguard.setup.rights import Rights
 from jobguard.store.backend import Access
 
 
@@ -20,6 +21,7 @@ def missing_grants(
 ) -> list[Access]:
     """With nothing named: for every job that has a header or that a policy selects."""
     _, snapshots = guard.store.snapshots(every_job=True)
+    gatherer = Gatherer(guard.store, snapshots)
     facts = guard.store.access()
     rights = Rights(facts)
     grants: list[Access] = []
@@ -35,13 +37,9 @@ def missing_grants(
     else:
         snapshots = [s for s in snapshots if (s.enrolment.header if s.enrolment else guard.select(s).policies)]
     for snapshot in snapshots:
-        job, server_state = snapshot.job, needs_server_state(guard.select(snapshot))
+        job, recorded_proxy = snapshot.job, snapshot.enrolment.proxy if snapshot.enrolment else None
         try:
-            add(
-                rights.missing_for_job(
-                    job, proxy or (snapshot.enrolment.proxy if snapshot.enrolment else None), server_state=server_state
-                )
-            )
+            add(rights.missing_for_job(job, proxy or recorded_proxy, guard.gathered(snapshot, gatherer)))
         except JobguardError as error:
             raise JobguardError(f"{job.name}: {error}") from None
     if submitter:

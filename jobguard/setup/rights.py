@@ -30,7 +30,7 @@ class Rights:
     def holders(self, kind: str, target: str) -> list[str]:
         return list(self._holders.get((kind, target.lower()), {}).values())
 
-    def missing_for_job(self, job: Job, proxy: str | None, *, server_state: bool = False) -> list[Access]:
+    def missing_for_job(self, job: Job, proxy: str | None, selection: Selection) -> list[Access]:
         """Raises where no safe grant would do."""
         if job.owner is None:
             raise JobguardError("Its owner is no longer a login. Give the job another owner.")
@@ -43,7 +43,7 @@ class Rights:
                 f"Its owner {job.owner} is not a sysadmin, so Agent runs a CmdExec step only through a proxy. "
                 "Create one, and name it with --proxy."
             )
-        missing = self._missing(self._for_job(job, job.owner, proxy, server_state))
+        missing = self._missing(self._for_job(job, job.owner, proxy, selection))
         if missing and (danger := self.danger(job, proxy)):
             raise JobguardError(danger)
         return missing
@@ -94,7 +94,7 @@ class Rights:
             for each in grants
         ]
 
-    def _for_job(self, job: Job, owner: str, proxy: str, server_state: bool) -> Iterator[Access]:
+    def _for_job(self, job: Job, owner: str, proxy: str, selection: Selection) -> Iterator[Access]:
         login = next(iter(self.of("proxy", proxy)), None)
         if not login:
             raise JobguardError(
@@ -119,8 +119,10 @@ class Rights:
                 )
             yield from self._member(login, _RUNNER, _MAIL)
             yield Access("impersonate", login, owner)
-        if server_state:
+        if any(each.policy and each.policy.needs_server_state for each in selection.policies):
             yield Access("server_state", login, login)
+        if any(other.job.owner != owner for each in selection.policies for other in each.others.values()):
+            yield from self._member(login, "jobguard_reader")
 
     def _member(self, login: str, *roles: str) -> Iterator[Access]:
         if self.of("sysadmin", login):
@@ -165,7 +167,3 @@ def lack(grant: Access) -> str:
         "proxy_user": "the owner {0} may not use the proxy {1}",
         "submitter": "{0} may not submit to {1}",
     }[grant.kind].format(grant.holder, grant.target)
-
-
-def needs_server_state(selection: Selection) -> bool:
-    return any(each.policy and each.policy.needs_server_state for each in selection.policies)

@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from jobguard.config.selector import Selector
-from jobguard.engine.ledger import catch_up
+from jobguard.engine.ledger import CLOCK_SLACK, catch_up
+from jobguard.model.changes import Notice, StopWish
 from jobguard.model.errors import JobguardError
 from jobguard.model.header import CHECK
 from jobguard.model.job import GO_TO, ON_FAILURE, SELF_TEST_JOB, Route, Step
 from jobguard.model.launcher import Launcher
 from jobguard.model.run import Run
+from jobguard.model.snapshot import Enrolment, Snapshot
 from jobguard.runtime.guard import Guard
 from jobguard.runtime.visits import Log, Visits
 from jobguard.setup import attach
@@ -20,6 +22,7 @@ from jobguard.store import admin, agent
 from jobguard.store.operations import When
 
 FAILING_COMMAND = "RAISERROR(N'The jobguard self-test fails this step on purpose.', 16, 1);"
+SLOW_COMMAND = "WAITFOR DELAY '00:05:00';"
 MISSING_PYTHON = "jobguard-self-test-has-no-such-program.exe"
 _RUN_SECONDS = 90
 _WORK_STEP = "work"
@@ -67,7 +70,24 @@ class _Trial:
         self._store.run(plan.operations)
 
     def play(self, proxy: str | None) -> Iterator[Finding]:
-        return self._play_with_header(proxy) if self._has_header else self._play_with_sweeps()
+        findings = list(self._play_with_header(proxy) if self._has_header else self._play_with_sweeps())
+        yield from findings
+        if not any(each.level == "problem" for each in findings):
+            yield from self._start_and_stop()
+
+    def _start_and_stop(self) -> Iterator[Finding]:
+        self._policy(None)
+        self._change_step(_WORK_STEP, SLOW_COMMAND)
+        self._store.run([agent.update_job(self._name, enabled=1)])
+        before = self._guard.attached(self._name)
+        asked = self._store.start_run(before, (before.enrolment or Enrolment()).version)
+        running = self._await(_is_at_work) if asked else None
+        yield self._finding("start", running is not None, "Asked as a sweep asks it, Agent started the job.")
+        if running and (since := running.job.running_since):
+            notice = Notice("stopped", "The self-test is stopping its throwaway job, as it should.")
+            self._store.stop_run(running, StopWish(since, self._name, "the self-test", False, notice))
+            stopped = self._await(_was_stopped) is not None
+            yield self._finding("stop", stopped, "Agent stopped the run, and it was recorded as stopped.")
 
     def _play_with_sweeps(self) -> Iterator[Finding]:
         yield self._finding("run", self._run().result == "succeeded", "Agent ran the job, and its outcome was read.")
@@ -155,10 +175,28 @@ class _Trial:
         before = self._store.snapshot(self._name)
         seen = max((each.instance_id for each in before.history), default=0)
         self._store.start_job(before.job.job_id)
-        deadline = time.monotonic() + _RUN_SECONDS
+        ended = self._await(
+            lambda now: not now.job.running_since and any(each.instance_id > seen for each in now.history)
+        )
+        if ended is None:
+            raise JobguardError(f"Agent did not finish the throwaway job in {_RUN_SECONDS} seconds. Is Agent running?")
+        return max(catch_up(ended).finished, key=lambda run: run.started)
+
+    def _await(self, holds: Callable[[Snapshot], bool]) -> Snapshot | None:
+        deadline, job_id = time.monotonic() + _RUN_SECONDS, self._store.snapshot(self._name).job.job_id
         while time.monotonic() < deadline:
-            self._wait(before.job.job_id)
-            now = self._store.snapshot(self._name)
-            if now.history and now.history[-1].instance_id > seen and not now.job.running_since:
-                return max(catch_up(now).finished, key=lambda run: run.started)
-        raise JobguardError(f"Agent did not finish the throwaway job in {_RUN_SECONDS} seconds. Is Agent running?")
+            self._wait(job_id)
+            if holds(snapshot := self._store.snapshot(self._name)):
+                return snapshot
+        return None
+
+
+def _is_at_work(snapshot: Snapshot) -> bool:
+    """Running, and past its check if it has one."""
+    since = snapshot.job.running_since
+    is_checked = since and any(row.started >= since - CLOCK_SLACK for row in snapshot.open_runs)
+    return bool(since and (is_checked or snapshot.job.step(CHECK) is None))
+
+
+def _was_stopped(snapshot: Snapshot) -> bool:
+    return not snapshot.job.running_since and any(run.result == "stopped" for run in catch_up(snapshot).finished)

@@ -18,6 +18,7 @@ from jobguard.model.snapshot import (
     LEAST_SWEEP_ALLOWANCE,
     Claimed,
     Enrolment,
+    HeldPlace,
     PolicyRow,
     QueueDepth,
     Server,
@@ -73,6 +74,8 @@ def snapshots(results: Results, *, any_version: bool = False) -> tuple[Server, l
         sweep_gap=None if head.sweep_gap is None else timedelta(seconds=head.sweep_gap),
         sweep_allowance=max(LEAST_SWEEP_ALLOWANCE, timedelta(seconds=head.sweep_allowance or 0)),
         stale_told=head.stale_told_at,
+        agent_last_seen=past_instant(head.agent_last_seen, zone, head.utc) if head.agent_last_seen else None,
+        places=tuple(results.rows(HeldPlace, optional=True)),
     )
     details = _Details(server, results)
     return server, [details.snapshot(row) for row in results.rows(JobRow)]
@@ -133,7 +136,8 @@ class _Details:
             last = AgentOutcome(row.last_run_date, row.last_run_time, row.last_run_outcome, row.last_run_duration)
         if row.schedule_id is not None:
             due, still_open = sum(each.due for each in requests), sum(each.requests for each in requests)
-            depth = QueueDepth(row.schedule_id, due, still_open)
+            due_from = min((each.due_from for each in requests if each.due_from), default=None)
+            depth = QueueDepth(row.schedule_id, due, still_open, due_from)
         return Snapshot(
             server=self._server,
             job=self._job(row),
@@ -220,6 +224,7 @@ def _enrolment(row: JobRow) -> Enrolment | None:
         named_reason=row.named_reason,
         newer_pause_until=row.newer_pause_until,
         run_once_until=row.run_once_until,
+        pause_ended=row.pause_ended_at,
     )
 
 
@@ -227,8 +232,8 @@ def _enrolment(row: JobRow) -> Enrolment | None:
 def _copies(text: str) -> tuple[PolicyCopy, ...]:
     # A job's owner can write this column, and must not be able to stop a sweep of everybody's jobs with it.
     try:
-        return tuple(PolicyCopy(**each) for each in json.loads(text))
-    except (ValueError, TypeError, RecursionError):
+        return tuple(PolicyCopy(**each | {"others": tuple(each.get("others", ()))}) for each in json.loads(text))
+    except (ValueError, TypeError, AttributeError, RecursionError):
         return ()
 
 
@@ -245,4 +250,4 @@ def _outcome(row: OutcomeRow) -> AgentOutcome:
 
 
 def _open_run(row: OpenRunRow) -> OpenRun:
-    return OpenRun(row.id, row.started_at, row.run_date, row.run_time, row.verdict, row.worked)
+    return OpenRun(row.id, row.started_at, row.run_date, row.run_time, row.verdict, row.worked, row.stop)

@@ -3,13 +3,14 @@
 import json
 import os
 from collections.abc import Iterable
+from datetime import tzinfo
 from typing import Any
 
-from jobguard.model.changes import Action, Change, Notice, OverrideSetting, Reroute, RestoreSetting
+from jobguard.model.changes import Action, Change, Notice, OverrideSetting, Place, Reroute, RestoreSetting, StopWish
 from jobguard.model.decision import Decision
 from jobguard.model.run import Run
 from jobguard.model.state import PolicyCopy
-from jobguard.model.times import to_msdb
+from jobguard.model.times import to_msdb, wall
 from jobguard.store.overrides import columns_of
 from jobguard.store.results import stamp
 
@@ -32,6 +33,7 @@ def commit_arguments(decision: Decision) -> dict[str, Any]:
         "changes": [_change(change) for change in decision.changes] or None,
         "mended": [fitted(text, LONGEST_NOTICE) for text in decision.mended] or None,
         "served_before": decision.served_before and stamp(decision.served_before),
+        "places": None if decision.places is None else places_of(decision.places),
     }
 
 
@@ -41,13 +43,32 @@ def as_element(decision: Decision) -> dict[str, Any]:
     return given | {name: json.loads(given[name]) for name in ("state", "policies") if name in given}
 
 
+def places_of(places: Iterable[Place]) -> list[dict[str, Any]]:
+    return [place._asdict() for place in places]
+
+
+def stop_arguments(stop: StopWish, zone: tzinfo) -> dict[str, Any]:
+    return {
+        "running_since": wall(stop.running_since, zone).isoformat(timespec="seconds"),
+        "started_at": stamp(stop.running_since),
+        "stop": "failure" if stop.is_failure else "neutral",
+        "policy": stop.policy,
+        "reason": fitted(stop.reason, 2000),
+        "notice": _notice(stop.notice),
+    }
+
+
 def new_token() -> int:
     """Marks a call, so that the server knows it again if its reply was lost."""
     return int.from_bytes(os.urandom(7))
 
 
 def copies_text(copies: Iterable[PolicyCopy]) -> str:
-    return json.dumps([copy._asdict() for copy in copies])
+    """The fields that most copies lack are left out, as the released check does not know them."""
+    rare = ("protects", "others")
+    return json.dumps(
+        [{key: value for key, value in copy._asdict().items() if value or key not in rare} for copy in copies]
+    )
 
 
 def fitted(text: str, units: int) -> str:
@@ -83,6 +104,7 @@ def _run(run: Run) -> dict[str, Any]:
         "result": run.result,
         "alerted": run.alerted,
         "reason": run.bypassed and fitted(run.bypassed, 2000),
+        "observed": run.observed and fitted(run.observed, 2000),
     }
 
 

@@ -8,6 +8,7 @@ from jobguard.store.results import stamp
 
 _BATCH, _MOST_BATCHES = 2000, 100
 _JOBS, _UNATTACHED, _REQUESTS = "msdb.jobguard.jobs", "msdb.jobguard.unattached", "msdb.jobguard.requests"
+_PLACES = "msdb.jobguard.places"
 _PAST_LOCKS = "WITH (READPAST, ROWLOCK, READCOMMITTED)"
 
 
@@ -54,6 +55,7 @@ def keep_house(backend: Backend, now: datetime, keep_from: datetime) -> None:
         Sql("DELETE FROM msdb.jobguard.notices WHERE written_at < ?", before),
         Sql(f"{REMEMBER_JOBS} AND {_HAS_CHANGED}"),
         Sql(FOLLOW_METHODS),
+        Sql(f"DELETE FROM {_PLACES} WHERE {_is_gone(_PLACES)}"),
         *(
             Sql(
                 f"UPDATE {table} SET gone_since = ? WHERE (gone_since IS NULL OR gone_since > ?) AND {_is_gone(table)}",

@@ -22,10 +22,10 @@ class Results:
     def __init__(self, sets: Sequence[ResultSet]) -> None:
         self.sets = sets
 
-    def rows(self, row_type: type[R]) -> list[R]:
+    def rows(self, row_type: type[R], *, optional: bool = False) -> list[R]:
         """The rows of each result set that has the type's columns. A field with a default may be missing."""
         readers = [(_reader(row_type, each.columns), each.rows) for each in self.sets]
-        if all(each.columns for each in self.sets) and not any(read for read, _ in readers):
+        if not optional and all(each.columns for each in self.sets) and not any(read for read, _ in readers):
             raise JobguardError(f"The server gave no {row_type.__name__}. Run `jobguard install`.")
         return [read(row) for read, rows in readers if read for row in rows]
 

@@ -28,6 +28,7 @@ class ServerRow(NamedTuple):
     sweep_allowance: int | None = None
     stale_told_at: datetime | None = None
     agent_started: Reading | None = None
+    agent_last_seen: Reading | None = None
 
 
 class JobRow(NamedTuple):
@@ -77,6 +78,7 @@ class JobRow(NamedTuple):
     named_reason: str | None = None
     newer_pause_until: datetime | None = None
     run_once_until: datetime | None = None
+    pause_ended_at: datetime | None = None
     # Agent's again.
     version_number: int = 0
     alert_note: int | None = None
@@ -151,8 +153,9 @@ class OpenRunRow(NamedTuple):
     started_at: datetime
     run_date: int
     run_time: int
-    verdict: str
+    verdict: str | None
     worked: bool | None
+    stop: str | None = None
 
 
 class RequestsRow(NamedTuple):
@@ -163,3 +166,4 @@ class RequestsRow(NamedTuple):
     retry_seconds: int | None
     requests: int
     due: int
+    due_from: datetime | None = None

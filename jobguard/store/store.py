@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any, Literal, NamedTuple
 
+from jobguard.model.changes import Place, StopWish
 from jobguard.model.decision import Decision
 from jobguard.model.errors import ConflictError
 from jobguard.model.roster import Roster
@@ -47,8 +48,8 @@ class Store:
     # What a check needs.
 
     def snapshot(self, name: str | None = None, *, job_id: str | None = None) -> Snapshot:
-        _, (snapshot,) = decode.snapshots(self.backend.call("jobguard.snapshot", job_id=job_id, job_name=name))
-        return snapshot
+        _, (snapshot, *others) = decode.snapshots(self.backend.call("jobguard.snapshot", job_id=job_id, job_name=name))
+        return snapshot._replace(others=tuple(others)) if others else snapshot
 
     def job_names(self, name: str) -> list[str]:
         """The names of the jobs that are called so, in any letter case."""
@@ -139,6 +140,24 @@ class Store:
             some = [encode.as_element(each) for each in decisions[first : first + _DECISIONS_PER_CALL]]
             committed += self.backend.call("jobguard.commit_decisions", decisions=some).rows(Committed)
         return {each.job_id: each for each in committed}
+
+    def start_run(self, snapshot: Snapshot, version: int, places: Sequence[Place] = ()) -> bool:
+        """Start a job, unless it has run since the snapshot or has had a decision since that version."""
+        last = snapshot.last_outcome
+        results = self.backend.call(
+            "jobguard.start_run",
+            job_id=snapshot.job.job_id,
+            version=version,
+            last_run_date=last.run_date if last else 0,
+            last_run_time=last.run_time if last else 0,
+            places=encode.places_of(places) or None,
+        )
+        return bool(results.one(Scalar).answer)
+
+    def stop_run(self, snapshot: Snapshot, stop: StopWish) -> bool:
+        """Stop a run if it is still going. Returns whether that is news."""
+        arguments = encode.stop_arguments(stop, snapshot.server.zone)
+        return bool(self.backend.call("jobguard.stop_run", job_id=snapshot.job.job_id, **arguments).one(Scalar).answer)
 
     def keep_house(self, server: Server) -> None:
         keep_house(self.backend, server.now, keep_from=server.now - server.retention)

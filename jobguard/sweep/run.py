@@ -27,9 +27,9 @@ class Swept(NamedTuple):
     faults: list[str]
 
 
-def sweep(guard: Guard, every: timedelta | None = None) -> Swept:
+def sweep(guard: Guard, every: timedelta | None = None, log: Log | None = None) -> Swept:
     """`every` is how often the caller sweeps, if it knows."""
-    store, log = guard.store, Log()
+    store, log = guard.store, log or Log()
     server, snapshots = store.snapshots(every_job=True)
     if not server.sysadmin:
         raise JobguardError("A sweep needs a sysadmin login.")
@@ -38,7 +38,7 @@ def sweep(guard: Guard, every: timedelta | None = None) -> Swept:
     reconciler = Reconciler(guard, roster, log)
     snapshots = reconciler.reconcile(server, snapshots)
     attached = [each for each in snapshots if each.enrolment]
-    Visits(guard, log, reconciler.obstacles).visit(attached)
+    Visits(guard, log, snapshots, reconciler.obstacles).visit(attached)
     store.keep_house(server)
 
     folders = {each.job_id: each.policy_path for each in roster.gone}

@@ -14,7 +14,8 @@ CREATE PROCEDURE jobguard.commit_decision
     @notices nvarchar(max) = NULL,
     @changes nvarchar(max) = NULL,
     @mended nvarchar(max) = NULL,
-    @served_before datetime2(3) = NULL
+    @served_before datetime2(3) = NULL,
+    @places nvarchar(max) = NULL
 AS
 BEGIN
     SET NOCOUNT ON;
@@ -23,7 +24,7 @@ BEGIN
     DECLARE @item nvarchar(max), @position int = -1, @found int, @on_demand bit, @errors nvarchar(2000),
         @old_errors nvarchar(2000), @kind nvarchar(40), @body nvarchar(4000), @recipient nvarchar(128),
         @shared bit, @again bit, @deadlocks int = 0, @verdict varchar(5) = JSON_VALUE(@start, '$.verdict'),
-        @job_name nvarchar(128), @incident datetime2(3);
+        @job_name nvarchar(128), @incident datetime2(3), @is_current bit;
     EXEC jobguard.find_job @job_id, @job_name OUTPUT;
 
     BEGIN TRANSACTION;
@@ -32,9 +33,12 @@ BEGIN
         @on_demand = CASE WHEN schedule_id IS NULL THEN 0 ELSE 1 END
     FROM jobguard.jobs
     WHERE job_id = @job_id;
-    IF @found = @version
+    SET @is_current = CASE WHEN @found = @version THEN 1 ELSE 0 END;
+    IF @is_current = 1 AND @on_demand = 1 EXEC jobguard.lock_job @job_id, 'queue', 'Shared';
+    -- If another job has taken the last place since the snapshot, the decision is made again.
+    IF @is_current = 1 AND @places IS NOT NULL EXEC jobguard.take_places @job_id, @places, @is_current OUTPUT;
+    IF @is_current = 1
     BEGIN
-        IF @on_demand = 1 EXEC jobguard.lock_job @job_id, 'queue', 'Shared';
         UPDATE jobguard.jobs
         SET version = @version + 1, state = @state, history_seen = @history_seen, notify = @notify,
             policies = ISNULL(@policies, policies), last_name = @job_name,

@@ -7,7 +7,7 @@ BEGIN
     DECLARE @position int = -1, @decision nvarchar(max), @job_id uniqueidentifier, @version int, @token bigint,
         @state nvarchar(max), @history_seen int, @notify nvarchar(128), @policies nvarchar(max), @finished nvarchar(max),
         @notices nvarchar(max), @changes nvarchar(max), @mended nvarchar(max), @served_before datetime2(3),
-        @error nvarchar(2000), @number int;
+        @places nvarchar(max), @error nvarchar(2000), @number int;
     DECLARE @all TABLE (position int PRIMARY KEY, decision nvarchar(max));
     INSERT @all (position, decision) SELECT CAST([key] AS int), value FROM OPENJSON(@decisions);
     WHILE 1 = 1
@@ -17,17 +17,17 @@ BEGIN
         IF @decision IS NULL RETURN;
         SELECT @job_id = job_id, @version = version, @token = token, @state = state, @history_seen = history_seen,
             @notify = notify, @policies = policies, @finished = finished, @notices = notices, @changes = changes,
-            @mended = mended, @served_before = served_before
+            @mended = mended, @served_before = served_before, @places = places
         FROM OPENJSON(@decision) WITH (
             job_id nvarchar(36), version int, token bigint, history_seen int, notify nvarchar(128),
             state nvarchar(max) AS JSON, policies nvarchar(max) AS JSON, finished nvarchar(max) AS JSON,
             notices nvarchar(max) AS JSON, changes nvarchar(max) AS JSON, mended nvarchar(max) AS JSON,
-            served_before datetime2(3)
+            served_before datetime2(3), places nvarchar(max) AS JSON
         );
         BEGIN TRY
             EXEC jobguard.commit_decision @job_id, @version, @token, @state, @history_seen, @notify, @policies,
                 @finished = @finished, @notices = @notices, @changes = @changes, @mended = @mended,
-                @served_before = @served_before;
+                @served_before = @served_before, @places = @places;
         END TRY
         BEGIN CATCH
             SELECT @error = ERROR_MESSAGE(), @number = ERROR_NUMBER();

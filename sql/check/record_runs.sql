@@ -6,25 +6,29 @@ CREATE PROCEDURE jobguard.record_runs
 AS
 BEGIN
     SET NOCOUNT ON;
-    DECLARE @run_id bigint = 0, @ended datetime2(3), @result varchar(12), @alerted bit;
+    DECLARE @run_id bigint = 0, @ended datetime2(3), @result varchar(12), @alerted bit, @observed nvarchar(2000);
     -- Runs that had no check. A job attached for a second time brings some that the ledger has already.
-    INSERT jobguard.runs (job_id, started_at, ended_at, result, alerted, reason)
-    SELECT @job_id, f.started, f.ended, f.result, f.alerted, f.reason
+    INSERT jobguard.runs (job_id, started_at, ended_at, result, alerted, reason, observed)
+    SELECT @job_id, f.started, f.ended, f.result, f.alerted, f.reason, f.observed
     FROM OPENJSON(@finished) WITH (
-        run_id bigint, started datetime2(3), ended datetime2(3), result varchar(12), alerted bit, reason nvarchar(2000)
+        run_id bigint, started datetime2(3), ended datetime2(3), result varchar(12), alerted bit, reason nvarchar(2000),
+        observed nvarchar(2000)
     ) AS f
     WHERE f.run_id IS NULL
         AND NOT EXISTS (SELECT 1 FROM jobguard.runs AS r WHERE r.job_id = @job_id AND r.started_at = f.started);
 
     WHILE 1 = 1
     BEGIN
-        SELECT TOP (1) @run_id = run_id, @ended = ended, @result = result, @alerted = alerted
-        FROM OPENJSON(@finished) WITH (run_id bigint, ended datetime2(3), result varchar(12), alerted bit)
+        SELECT TOP (1) @run_id = run_id, @ended = ended, @result = result, @alerted = alerted, @observed = observed
+        FROM OPENJSON(@finished)
+            WITH (run_id bigint, ended datetime2(3), result varchar(12), alerted bit, observed nvarchar(2000))
         WHERE run_id > @run_id
         ORDER BY run_id;
         IF @@ROWCOUNT = 0 RETURN;
 
-        UPDATE jobguard.runs SET ended_at = @ended, result = @result, alerted = @alerted
+        UPDATE jobguard.runs
+        SET ended_at = @ended, result = @result, alerted = @alerted,
+            observed = LEFT(COALESCE(observed + N'; ' + @observed, observed, @observed), 2000)
         WHERE id = @run_id AND job_id = @job_id;
         -- A run that ended in the header has made no attempt at anything.
         IF @on_demand = 1 AND @result = 'guard_error'

@@ -1,10 +1,12 @@
 -- The one read of a check: everything about one job. With no job named it reads every attached job, or
 -- with @every_job all of them. A range of ids lets one cached plan serve both with seeks.
+-- After one job come the others that its policies ask about, each from a call with @is_other.
 CREATE PROCEDURE jobguard.snapshot
     @job_id uniqueidentifier = NULL,
     @job_name nvarchar(128) = NULL,
     @every_job bit = 0,
-    @whole_history bit = 0
+    @whole_history bit = 0,
+    @is_other bit = 0
 AS
 BEGIN
     SET NOCOUNT ON;
@@ -19,19 +21,7 @@ BEGIN
         @now datetime2(3) = (SELECT utc FROM jobguard.clock),
         @most_outcomes int = CASE WHEN @whole_history = 1 THEN 1000000 ELSE 1000 END;
 
-    -- schema_version is the oldest that these procedures still serve, so a check under way at an upgrade ends well.
-    SELECT c.utc, c.offset_minutes, 1 AS schema_version, s.schema_version AS installed_version, s.timezone,
-        s.operator, s.swept_at, s.policy_path, s.launcher, s.auto_attach, s.retention_days, s.sweep_gap,
-        s.sweep_allowance, s.stale_told_at,
-        (SELECT TOP (1) agent_start_date FROM dbo.syssessions ORDER BY session_id DESC) AS agent_started,
-        CAST(@@SERVERNAME AS nvarchar(128)) AS name, SUSER_SNAME() AS login_name,
-        IS_SRVROLEMEMBER(N'sysadmin') AS sysadmin,
-        (SELECT has_cmdexec FROM jobguard.platform) AS has_cmdexec
-    FROM jobguard.settings AS s
-    CROSS JOIN jobguard.clock AS c;
-
-    SELECT name, kind, settings, changed_by, changed_at FROM jobguard.policies;
-    SELECT policy, weekday, start_time, end_time, is_deny FROM jobguard.windows ORDER BY id;
+    IF @is_other = 0 EXEC jobguard.read_server @job_id;
 
     -- The version is read before the rest, so a commit made meanwhile shows as a conflict.
     SELECT j.job_id, j.name, j.enabled, c.name AS category, j.owner_sid, j.start_step_id, j.delete_level,
@@ -45,7 +35,7 @@ BEGIN
         g.version, g.header, g.start_step, g.on_error, g.error_action, g.schedule_id, g.policy_path, g.policies,
         g.state, g.history_seen, g.paused_until, g.pause_reason, g.resumed_at, g.run_once, g.incident_since,
         g.effect_error, g.launcher, g.proxy, g.arrived, g.paused_at, g.named_until, g.named_reason,
-        g.newer_pause_until, g.run_once_until
+        g.newer_pause_until, g.run_once_until, g.pause_ended_at
     FROM dbo.sysjobs AS j
     JOIN jobguard.visible_jobs AS v ON v.job_id = j.job_id
     LEFT JOIN jobguard.jobs AS g ON g.job_id = j.job_id
@@ -110,7 +100,7 @@ BEGIN
     WHERE v.job_id BETWEEN @low AND @high AND (g.job_id IS NOT NULL OR @job_id IS NOT NULL OR @whole_history = 1)
     ORDER BY h.instance_id;
 
-    SELECT r.job_id, r.id, r.started_at, r.run_date, r.run_time, r.verdict, r.worked
+    SELECT r.job_id, r.id, r.started_at, r.run_date, r.run_time, r.verdict, r.worked, r.stop
     FROM jobguard.runs AS r
     JOIN jobguard.visible_jobs AS v ON v.job_id = r.job_id
     WHERE r.job_id BETWEEN @low AND @high AND r.result IS NULL
@@ -122,9 +112,25 @@ BEGIN
             WHEN q.status = 'pending' AND ISNULL(q.not_before, @now) <= @now THEN 1
             WHEN q.status = 'running' AND q.lease_until < @now THEN 1
             ELSE 0
-        END) AS due
+        END) AS due,
+        MIN(ISNULL(q.not_before, q.submitted_at)) AS due_from
     FROM jobguard.open_requests AS q
     JOIN jobguard.visible_jobs AS v ON v.job_id = q.job_id
     WHERE q.job_id BETWEEN @low AND @high
     GROUP BY q.job_id, q.run_id, CASE WHEN q.run_id IS NOT NULL THEN q.retry_seconds END;
+
+    IF @job_id IS NULL OR @is_other = 1 RETURN;
+    DECLARE @policies nvarchar(max) = (SELECT policies FROM jobguard.jobs WHERE job_id = @job_id), @other nvarchar(128) = N'';
+    WHILE @policies LIKE N'%"others"%'
+    BEGIN
+        SET @other = (
+            SELECT MIN(v.name)
+            FROM OPENJSON(@policies) WITH (others nvarchar(max) AS JSON) AS p
+            CROSS APPLY OPENJSON(p.others) AS o
+            JOIN jobguard.visible_jobs AS v ON v.name = CAST(o.value AS nvarchar(128))
+            WHERE v.name > @other AND v.job_id <> @job_id
+        );
+        IF @other IS NULL RETURN;
+        EXEC jobguard.snapshot @job_name = @other, @is_other = 1;
+    END;
 END;

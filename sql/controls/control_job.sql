@@ -11,7 +11,7 @@ AS
 BEGIN
     SET NOCOUNT ON;
     SET XACT_ABORT ON;
-    DECLARE @now datetime2(3) = (SELECT utc FROM jobguard.clock), @start_step int, @header bit;
+    DECLARE @now datetime2(3) = (SELECT utc FROM jobguard.clock), @start_step int, @header bit, @protected bit = 0;
     BEGIN TRANSACTION;
     EXEC jobguard.lock_job @job_id, 'state';
     IF NOT EXISTS (SELECT 1 FROM jobguard.jobs WHERE job_id = @job_id) EXEC jobguard.adopt @job_id;
@@ -21,7 +21,17 @@ BEGIN
         WHEN @header = 0 AND @action IN ('pause', 'run_once')
             THEN N'It has no header, so its starts cannot be skipped or let through.'
     END;
-    IF @fault IS NOT NULL
+    IF @action = 'pause' AND @named = 0
+        SELECT @protected = 1
+        FROM jobguard.jobs AS g
+        CROSS APPLY OPENJSON(g.policies) WITH (protects bit) AS p
+        WHERE g.job_id = @job_id AND p.protects = 1;
+    IF @protected = 1
+    BEGIN
+        SET @fault = NULL;
+        PRINT N'The next job is protected, so it is paused only by its own name.';
+    END;
+    IF @fault IS NOT NULL OR @protected = 1
     BEGIN
         COMMIT;
         RETURN;
@@ -50,6 +60,7 @@ BEGIN
         WHERE job_id = @job_id AND (@named = 1 OR named_until <= @now);
         UPDATE jobguard.jobs
         SET version = version + 1, resumed_at = @now, paused_until = named_until, pause_reason = named_reason,
+            pause_ended_at = CASE WHEN paused_until > @now THEN @now ELSE ISNULL(paused_until, pause_ended_at) END,
             newer_pause_until = CASE WHEN newer_pause_until >= named_until THEN named_until END
         WHERE job_id = @job_id;
         IF EXISTS (SELECT 1 FROM jobguard.jobs WHERE job_id = @job_id AND named_until IS NOT NULL)
@@ -68,6 +79,7 @@ BEGIN
         EXEC jobguard.restore_settings @job_id;
         EXEC jobguard.switch_queue @job_id, 1;
         UPDATE jobguard.notices SET lasting = 0 WHERE lasting = 1 AND job_id = @job_id;
+        DELETE jobguard.places WHERE job_id = @job_id;
         DELETE jobguard.methods WHERE job_id = @job_id;
         DELETE jobguard.jobs WHERE job_id = @job_id;
         DELETE jobguard.unattached WHERE job_id = @job_id;

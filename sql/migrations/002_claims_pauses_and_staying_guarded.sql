@@ -34,6 +34,7 @@ ALTER TABLE jobguard.jobs ADD paused_at datetime2(3) NULL;              -- pause
 ALTER TABLE jobguard.jobs ADD named_until datetime2(3) NULL;            -- of those that gave the job's own name
 ALTER TABLE jobguard.jobs ADD named_reason nvarchar(1000) NULL;
 ALTER TABLE jobguard.jobs ADD newer_pause_until datetime2(3) NULL;      -- of those made since the last run-once
+ALTER TABLE jobguard.jobs ADD pause_ended_at datetime2(3) NULL;         -- by a resume
 ALTER TABLE jobguard.jobs ADD run_once_until datetime2(3) NULL;
 ALTER TABLE jobguard.overrides ADD schedule_name nvarchar(128) NULL;  -- a recreated job's schedule has a new id
 -- Jobs with no guard that the sweep has nothing more to say about.
@@ -42,6 +43,15 @@ CREATE TABLE jobguard.unattached (
     job_name nvarchar(128) NOT NULL,
     by_choice bit NOT NULL,                -- 1 if a person detached or undeleted it, 0 if it has been announced
     gone_since datetime2(3) NULL
+);
+ALTER TABLE jobguard.runs ADD stop varchar(7) NULL;                     -- failure or neutral, once the sweep stops it
+-- The places that jobs have taken under policies that limit how many work at once. held_places has those that count.
+CREATE TABLE jobguard.places (
+    job_id uniqueidentifier NOT NULL,
+    name nvarchar(200) NOT NULL,
+    running_since datetime NULL,           -- sysjobactivity's; NULL for a run that has yet to show there
+    taken_at datetime2(3) NOT NULL,
+    CONSTRAINT pk_places PRIMARY KEY (job_id, name)
 );
 EXEC sp_rename N'jobguard.requests.forgiven', N'uncounted_attempts', N'COLUMN';
 DROP PROCEDURE IF EXISTS jobguard.attach;

@@ -15,7 +15,8 @@ SELECT j.name AS job, j.enabled, g.header,
     g.incident_since AS guard_broken_since,
     CASE j.may_read WHEN 1 THEN g.effect_error END AS effect_error,
     g.job_id,
-    CASE j.may_read WHEN 1 THEN JSON_VALUE(g.state, '$.header_fault') END AS header_fault
+    CASE j.may_read WHEN 1 THEN JSON_VALUE(g.state, '$.header_fault') END AS header_fault,
+    CASE j.may_read WHEN 1 THEN JSON_QUERY(g.state, '$.remarks') END AS remarks
 FROM jobguard.jobs AS g
 JOIN jobguard.visible_jobs AS j ON j.job_id = g.job_id
 CROSS JOIN jobguard.clock AS c;

@@ -2,6 +2,6 @@
 -- and so past a request that is being updated. It is exact only under the job's queue lock, held exclusively.
 CREATE VIEW jobguard.open_requests
 AS
-SELECT id, job_id, method, status, not_before, lease_until, run_id, retry_seconds
+SELECT id, job_id, method, status, not_before, lease_until, run_id, retry_seconds, submitted_at
 FROM msdb.jobguard.requests WITH (READPAST, ROWLOCK, READCOMMITTED)
 WHERE finished_at IS NULL;

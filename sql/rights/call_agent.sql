@@ -43,6 +43,8 @@ BEGIN
         EXEC @code = msdb.dbo.sp_delete_job @job_id = @job_id;
     ELSE IF @setting = 'start_job'
         EXEC @code = msdb.dbo.sp_start_job @job_id = @job_id, @output_flag = 0;
+    ELSE IF @setting = 'stop_job'
+        EXEC @code = msdb.dbo.sp_stop_job @job_id = @job_id;
     IF ISNULL(@code, 1) <> 0
         EXEC msdb.jobguard.refuse N'Agent refused the change ''{1}''.', @setting;
 END;

@@ -55,6 +55,7 @@ CREATE TABLE dbo.sysjobhistory (
 );
 -- On SQL Server every index carries the clustered key.
 CREATE INDEX ix_history ON dbo.sysjobhistory (job_id, instance_id);
+CREATE TABLE dbo.stop_requests (job_id uniqueidentifier);
 CREATE TABLE dbo.sysmaintplan_subplans (job_id uniqueidentifier PRIMARY KEY);
 CREATE TABLE dbo.sysalerts (id int IDENTITY, name nvarchar(128), job_id uniqueidentifier);
 CREATE TABLE dbo.sysproxies (proxy_id int IDENTITY PRIMARY KEY, name nvarchar(128), enabled tinyint DEFAULT 1, user_sid varbinary(85));
@@ -67,7 +68,7 @@ CREATE VIEW dbo.stand_in_clock AS
 SELECT CAST(DATEADD(minute, ISNULL(offset_minutes, 0), ISNULL(utc, SYSUTCDATETIME())) AS datetime) AS local_time
 FROM dbo.jobguard_test_clock;
 GO
-CREATE PROCEDURE dbo.stand_in_job @job_id uniqueidentifier OUTPUT, @job_name nvarchar(128)
+CREATE PROCEDURE dbo.stand_in_job @job_id uniqueidentifier OUTPUT, @job_name nvarchar(128), @changes_it bit = 1
 AS
 BEGIN
     DECLARE @owner varbinary(85), @fault nvarchar(200) = (SELECT fails_with FROM msdb.dbo.agent_stand_in);
@@ -79,7 +80,7 @@ BEGIN
         BEGIN RAISERROR(N'Only a sysadmin can change another login''s job (Agent error 14525).', 16, 1); RETURN 1; END;
     UPDATE msdb.dbo.sysjobs
     SET version_number = version_number + 1, date_modified = (SELECT local_time FROM msdb.dbo.stand_in_clock)
-    WHERE job_id = @job_id;
+    WHERE job_id = @job_id AND @changes_it = 1;
 END;
 GO
 CREATE PROCEDURE dbo.stand_in_alert @name nvarchar(128), @new_level int, @id int OUTPUT, @level int OUTPUT
@@ -193,12 +194,28 @@ AS
 BEGIN
     DECLARE @code int;
     SET NOCOUNT ON;
-    EXEC @code = msdb.dbo.stand_in_job @job_id OUTPUT, @job_name;
+    EXEC @code = msdb.dbo.stand_in_job @job_id OUTPUT, @job_name, 0;
     IF @code <> 0 RETURN 1;
-    IF EXISTS (SELECT 1 FROM msdb.dbo.sysjobactivity WHERE job_id = @job_id AND stop_execution_date IS NULL)
+    IF EXISTS (
+        SELECT 1 FROM msdb.dbo.sysjobactivity
+        WHERE job_id = @job_id AND stop_execution_date IS NULL AND session_id = (SELECT MAX(session_id) FROM msdb.dbo.syssessions)
+    )
         BEGIN RAISERROR(N'The job is already running (Agent error 22022).', 16, 1); RETURN 1; END;
     DELETE msdb.dbo.sysjobactivity WHERE job_id = @job_id;
     INSERT msdb.dbo.sysjobactivity (session_id, job_id, run_requested_date) SELECT MAX(session_id), @job_id, GETDATE() FROM msdb.dbo.syssessions;
+    RETURN 0;
+END;
+GO
+CREATE PROCEDURE dbo.sp_stop_job @job_id uniqueidentifier = NULL, @job_name nvarchar(128) = NULL
+AS
+BEGIN
+    DECLARE @code int;
+    SET NOCOUNT ON;
+    EXEC @code = msdb.dbo.stand_in_job @job_id OUTPUT, @job_name, 0;
+    IF @code <> 0 RETURN 1;
+    IF NOT EXISTS (SELECT 1 FROM msdb.dbo.sysjobactivity WHERE job_id = @job_id AND stop_execution_date IS NULL)
+        BEGIN RAISERROR(N'The job is not running (Agent error 22022).', 16, 1); RETURN 1; END;
+    INSERT msdb.dbo.stop_requests (job_id) VALUES (@job_id);
     RETURN 0;
 END;
 GO

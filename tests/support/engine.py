@@ -23,7 +23,7 @@ SELECT CAST(ISNULL(utc, SYSUTCDATETIME()) AS datetime2(3)) AS utc,
 FROM msdb.dbo.jobguard_test_clock;"""
 # The embedded Agent plays the service, and has no session of Agent's.
 _TEST_SERVICE = "CREATE VIEW jobguard.agent_service AS SELECT agent_is_down AS is_down FROM dbo.jobguard_test_service;"
-_TABLES = "jobs unattached overrides runs actions notices archives policies windows methods submitters requests"
+_TABLES = "jobs unattached places overrides runs actions notices archives policies windows methods submitters requests"
 _SETTINGS = """timezone operator swept_at policy_path launcher auto_attach sweep_gap sweep_allowance swept_well_at
 stale_told_at failure_told_at"""
 _MADE = {"dbo.sp_add_job": "job_name", "dbo.sp_add_operator": "name", "dbo.sp_add_category": "name"}
@@ -102,7 +102,8 @@ class Engine:
         self.backend.query("ALTER TABLE dbo.agent_stand_in ADD returns_one nvarchar(128) NULL;")
         self.backend.query("ALTER TABLE dbo.agent_stand_in ADD renumbers_jumps bit NOT NULL DEFAULT 1;")
         procedures = [each for each in batches_of(STAND_IN) if each.strip().startswith("CREATE PROCEDURE")]
-        self.backend.batches([each.replace("CREATE PROCEDURE", "ALTER PROCEDURE", 1) for each in procedures])
+        drops = [f"DROP PROCEDURE IF EXISTS {each.split()[2]};" for each in procedures]
+        self.backend.batches([*drops, "CREATE TABLE dbo.stop_requests (job_id uniqueidentifier);", *procedures])
         self._make_service()
 
     def _make_service(self):
@@ -128,7 +129,7 @@ class Engine:
         if not self.real:
             backend.query("DELETE syssessions; INSERT syssessions (agent_start_date) VALUES ('20200101');")
             backend.query("UPDATE agent_stand_in SET fails_with = NULL, returns_one = NULL, renumbers_jumps = 1;")
-            backend.query("DELETE sent_mail; DELETE sysmaintplan_subplans;")
+            backend.query("DELETE sent_mail; DELETE stop_requests; DELETE sysmaintplan_subplans;")
             backend.query("DELETE sysalerts; DELETE sysproxies; DELETE sysproxylogin; DELETE sysproxysubsystem;")
             backend.query(
                 "IF NOT EXISTS (SELECT 1 FROM sysmail_profile) INSERT sysmail_profile (name) VALUES ('default');"

@@ -105,6 +105,7 @@ class Site:
 
     def live(self, policies, *names, **settings):
         """Jobs attached by the command line, with policy files, on the real clock."""
+        self.write("# No policies yet.")
         sandbox = self.sandbox(policies, now=None)
         for name in names:
             sandbox.add_job(name, attach=False, **settings)

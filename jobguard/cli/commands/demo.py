@@ -9,7 +9,7 @@ from jobguard.cli.timeline import print_timeline
 from jobguard.embedded.play import Play
 from jobguard.embedded.scenario import Scenario
 
-_DEMOS = ("window", "delay", "mute", "disable", "delete", "on-demand")
+_DEMOS = ("window", "delay", "mute", "disable", "delete", "watching", "turns", "on-demand")
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -33,6 +33,9 @@ def run(args: Namespace) -> int:
             f"  from {each.source}",
         ]
         lines += [f"  {each.evidence}"] if each.evidence else []
+    lines += [
+        f"{name}: does not apply, since the job is protected and it does not give the job's name" for name in it.waived
+    ]
     success = show(it.status.last_success, zone) if it.status.last_success else "none known"
     lines += [
         "" if it.policies else "No policy selects the job.",

@@ -44,7 +44,7 @@ def _with_cost(result: ControlResult, snapshot: Snapshot, library: Library) -> C
 
 
 def _in_words(result: ControlResult, zone: tzinfo) -> str:
-    words = f"paused until {show(result.paused_until, zone)}" if result.paused_until else "paused"
+    words = f"paused until {show(result.paused_until, zone)}" if result.paused_until else "not paused"
     if not result.lost_work:
         return words
     starts = ", ".join(show(each, zone) for each in result.lost_work[:MOST_LOST_SHOWN])

@@ -31,17 +31,20 @@ def _print_replay(result: replay.Replay, zone: tzinfo, most: int | None) -> None
         if result.history_from
         else "There is no history.\n"
     )
-    print_table(
-        ["Job", "History from", "Runs", "Skipped", "Alerts saved", "Disabled", "Deleted"],
-        (
-            [j.job, j.history_from, j.runs, len(j.skipped), j.alerts_saved, j.disabled_at, j.deleted_at]
-            for j in result.jobs
-        ),
-        zone,
-    )
-    if skips := sorted((each.start, job.job, each.result, each.policy) for job in result.jobs for each in job.skipped):
-        shown = skips[-most:] if most else skips
-        print(f"\nRuns that would not have happened ({len(shown):,} of {len(skips):,}):")
-        print_table(["Start", "Job", "Really", "Policy"], shown, zone)
+    headings = ["Job", "History from", "Runs", "Skipped", "Stopped", "Alerts saved", "Disabled", "Deleted", "Notices"]
+    print_table(headings, map(_row, result.jobs), zone)
+    skips = [
+        (each.start, job.job, each.result, each.policy, each.made_up) for job in result.jobs for each in job.skipped
+    ]
+    if skips:
+        shown = sorted(skips, key=lambda each: each[:2])[-(most or len(skips)) :]
+        print(f"\nRuns that would have been skipped ({len(shown):,} of {len(skips):,}):")
+        print_table(["Start", "Job", "Really", "Policy", "Made up"], shown, zone)
     if result.not_replayed:
         print(inert(f"Not replayed, as history does not keep the facts they need: {', '.join(result.not_replayed)}."))
+
+
+def _row(job: replay.JobReplay) -> list[object]:
+    notices = ", ".join(f"{number:,} {kind}" for kind, number in job.notices.items())
+    counts = [job.runs, len(job.skipped), len(job.stopped), job.alerts_saved]
+    return [job.job, job.history_from, *counts, job.disabled_at, job.deleted_at, notices]

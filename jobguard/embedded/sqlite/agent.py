@@ -97,6 +97,12 @@ def sp_start_job(db: Session, job_id: str | None = None, job_name: str | None = 
     )
 
 
+def sp_stop_job(db: Session, job_id: str | None = None, job_name: str | None = None) -> None:
+    job_id = _own_job(db, job_id, job_name)["job_id"]
+    _require(db.is_running(job_id), 22022, "The job is not running")
+    db.insert("stop_requests", {"job_id": job_id})
+
+
 def sp_add_jobstep(db: Session, job_id: str | None = None, job_name: str | None = None, **step: Any) -> None:
     job = _own_job(db, job_id, job_name)
     job_id, last = job["job_id"], _last_step(db, job)

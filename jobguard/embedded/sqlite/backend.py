@@ -20,6 +20,7 @@ from jobguard.embedded.sqlite import (
     overrides,
     reads,
     requests,
+    runs,
     steps,
     verdicts,
 )
@@ -51,6 +52,7 @@ _OWN_TRANSACTIONS: list[Procedure] = [
 ]
 _ONE_TRANSACTION: list[Procedure] = [
     *(steps.clear_header, steps.write_routes, controls.log_action, notices.mark_delivery),
+    *(runs.start_run, runs.stop_run),
     *(identity.adopt, steps.lock_unchanged, notices.add_notice, overrides.write_alert_note, overrides.recover_alerts),
     *(procedure for name, procedure in vars(agent).items() if name.startswith("sp_")),
 ]

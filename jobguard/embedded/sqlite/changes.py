@@ -73,11 +73,20 @@ def _sweep_stale(db: Session, job: Row, change: Change) -> None:
         add_given(db, job, change)
 
 
+def _protect(db: Session, job: Row, change: Change) -> None:
+    db.change(
+        "UPDATE jobguard_jobs SET paused_until = named_until, pause_reason = named_reason, "
+        "newer_pause_until = CASE WHEN newer_pause_until >= named_until THEN named_until END WHERE job_id = ?",
+        job["job_id"],
+    )
+
+
 _TWINS: dict[str, tuple[Callable[[Session, Row, Change], None], bool]] = {
     "override": (_override, True),
     "restore": (_restore, True),
     "route": (_route, True),
     "delete": (_delete, True),
+    "protect": (_protect, True),
     "sleep": (_sleep, False),
     "wake": (_wake, False),
     "alert_note": (_alert_note, False),

@@ -15,6 +15,7 @@ _JOBS = """SELECT job_id, name, owner_sid, job_id IN (
     SELECT job_id FROM jobguard_jobs UNION SELECT job_id FROM jobguard_successors
     UNION SELECT job_id FROM sysjobsteps WHERE step_name IN ('jobguard check', 'jobguard verdict', 'jobguard drain')
 ) AS is_guarded FROM sysjobs ORDER BY lower(name)"""
+_PROTECTED = "SELECT 1 FROM jobguard_jobs, json_each(policies) WHERE job_id = ? AND json_extract(value, '$.protects')"
 _CHANGES = {
     "pause": """paused_at = CASE WHEN paused_until > :now AND paused_at < :now THEN paused_at ELSE :now END,
         paused_until = MAX(IFNULL(paused_until, ''), :until),
@@ -23,6 +24,7 @@ _CHANGES = {
         named_reason = CASE WHEN NOT :named OR named_until > :until THEN named_reason ELSE :reason END,
         newer_pause_until = MAX(IFNULL(newer_pause_until, ''), :until)""",
     "resume": """resumed_at = :now, paused_until = named_until, pause_reason = named_reason,
+        pause_ended_at = CASE WHEN paused_until > :now THEN :now ELSE IFNULL(paused_until, pause_ended_at) END,
         newer_pause_until = CASE WHEN newer_pause_until >= named_until THEN named_until END""",
     "run_once": "run_once = 1, run_once_until = :tomorrow, newer_pause_until = NULL",
 }
@@ -90,6 +92,8 @@ def _control_job(db: Session, job: Row, action: str, reason: str | None, until: 
     job_id = job["job_id"]
     adopt(db, job_id)
     header = db.value("SELECT header FROM jobguard_jobs WHERE job_id = ?", job_id)
+    if action == "pause" and not named and db.rows(_PROTECTED, job_id):
+        return None
     if header is None and action != "detach":
         return "It is not attached. Run `jobguard attach` on it."
     if not header and action in ("pause", "run_once"):
@@ -127,7 +131,7 @@ def _detach(db: Session, job: Row) -> None:
     restore_settings(db, job)
     switch_queue(db, job, on=True)
     db.update("jobguard_notices", {"lasting": 0}, lasting=1, job_id=job_id)
-    for table in ("jobguard_methods", "jobguard_jobs"):
+    for table in ("jobguard_places", "jobguard_methods", "jobguard_jobs"):
         db.change(f"DELETE FROM {table} WHERE job_id = ?", job_id)
     db.change("REPLACE INTO jobguard_unattached VALUES (?, ?, 1, NULL)", job_id, job["name"])
     deliver(db, job_id)

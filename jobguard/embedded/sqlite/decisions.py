@@ -7,6 +7,7 @@ from typing import Any
 
 from jobguard.embedded.sqlite import changes, requests
 from jobguard.embedded.sqlite.notices import add_given, add_notice, deliver, told_today
+from jobguard.embedded.sqlite.runs import take_places
 from jobguard.embedded.sqlite.session import Row, RowSets, Session
 from jobguard.model.errors import JobguardError
 from jobguard.store.results import stamp, utc
@@ -24,7 +25,8 @@ def commit_decision(db: Session, job_id: str, version: int, state: str, history_
         job = db.row(_GUARDED, job_id)
         if job is None or not db.may_act(job["owner_sid"]):
             db.find_job(job_id)
-        if job and job["version"] == version:
+        is_current = job and job["version"] == version
+        if is_current and ("places" not in rest or take_places(db, job_id, rest["places"])):
             _record_decision(db, job, state, history_seen, rest)
         elif not (job and db.rows(_REPEATED, job_id, rest.get("token"))):
             return [[{"job_id": job_id, "conflict": 1, "errors": None}]]
@@ -86,11 +88,12 @@ def _record_run(db: Session, job_id: str, run: Json, on_demand: bool) -> None:
     if run_id is None:
         if not db.rows("SELECT 1 FROM jobguard_runs WHERE job_id = ? AND started_at = ?", job_id, run["started"]):
             row = {"started_at": run["started"], "ended_at": ended, "result": result, "alerted": run["alerted"]}
-            db.insert("jobguard_runs", row | {"job_id": job_id, "reason": run["reason"]})
+            db.insert("jobguard_runs", row | {"job_id": job_id, "reason": run["reason"], "observed": run["observed"]})
         return
     db.change(
-        "UPDATE jobguard_runs SET ended_at = ?, result = ?, alerted = ? WHERE id = ? AND job_id = ?",
-        *(ended, result, run["alerted"], run_id, job_id),
+        "UPDATE jobguard_runs SET ended_at = ?1, result = ?2, alerted = ?3, "
+        "observed = COALESCE(observed || '; ' || ?4, observed, ?4) WHERE id = ?5 AND job_id = ?6",
+        *(ended, result, run["alerted"], run["observed"], run_id, job_id),
     )
     if on_demand and result == "guard_error":
         db.change(

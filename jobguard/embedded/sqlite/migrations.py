@@ -31,11 +31,14 @@ _MIGRATIONS = {
             "jobguard_jobs",
             "launcher TEXT, proxy TEXT, last_name TEXT, last_owner_sid TEXT, last_operator_id INTEGER, arrived TEXT, "
             "gone_since TEXT, gone_told INTEGER, paused_at TEXT, named_until TEXT, named_reason TEXT, "
-            "newer_pause_until TEXT, run_once_until TEXT",
+            "newer_pause_until TEXT, run_once_until TEXT, pause_ended_at TEXT",
         ),
         *_columns("jobguard_overrides", "schedule_name TEXT"),
         "CREATE TABLE jobguard_unattached (job_id TEXT PRIMARY KEY, job_name TEXT, by_choice INTEGER, gone_since TEXT)",
         "CREATE VIEW jobguard_agent_service AS SELECT agent_is_down AS is_down FROM server",
+        *_columns("jobguard_runs", "stop TEXT"),
+        "CREATE TABLE stop_requests (job_id TEXT)",
+        "CREATE TABLE jobguard_places (job_id TEXT, name TEXT, running_since TEXT, taken_at TEXT)",
         "DROP VIEW running_jobs",
         """CREATE VIEW running_jobs AS SELECT job_id, start_execution_date FROM sysjobactivity
         WHERE start_execution_date IS NOT NULL AND stop_execution_date IS NULL

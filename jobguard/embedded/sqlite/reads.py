@@ -2,15 +2,15 @@
 
 from datetime import timedelta
 
+from jobguard.embedded.sqlite.runs import held_places
 from jobguard.embedded.sqlite.session import HIGH, LOW, Row, RowSets, Session
 from jobguard.model.errors import JobguardError
 from jobguard.store.backend import SCHEMA_VERSION
-from jobguard.store.results import stamp
 
 _SETTINGS = """
 SELECT *, EXISTS (SELECT 1 FROM jobguard_policies) OR EXISTS (SELECT 1 FROM jobguard_windows) AS has_rows,
     (SELECT agent_start_date FROM syssessions ORDER BY session_id DESC LIMIT 1) AS agent_started,
-    (SELECT has_cmdexec FROM jobguard_platform) AS has_cmdexec
+    (SELECT has_cmdexec FROM jobguard_platform) AS has_cmdexec, EXISTS (SELECT 1 FROM jobguard_places) AS has_places
 FROM jobguard_settings"""
 _JOBS = """
 SELECT j.job_id, j.name, j.enabled, c.name AS category, owner_sid, start_step_id, delete_level, notify_level_email,
@@ -20,7 +20,7 @@ SELECT j.job_id, j.name, j.enabled, c.name AS category, owner_sid, start_step_id
     c.category_type = 2 AS multi_server, last_run_date, last_run_time, last_run_outcome, last_run_duration,
     version, header, start_step, on_error, error_action, schedule_id, policy_path, policies, state, history_seen,
     paused_until, pause_reason, resumed_at, run_once, incident_since, effect_error, launcher, proxy, arrived,
-    paused_at, named_until, named_reason, newer_pause_until, run_once_until, version_number,
+    paused_at, named_until, named_reason, newer_pause_until, run_once_until, pause_ended_at, version_number,
     instr(description, ' -- jobguard has muted: [') AS alert_note
 FROM sysjobs AS j
 LEFT JOIN jobguard_jobs AS g ON g.job_id = j.job_id
@@ -50,13 +50,20 @@ _SEEN = """
 SELECT instance_id FROM sysjobhistory WHERE job_id = ?1 AND instance_id = ?2 AND step_id = 0
     AND CASE WHEN json_valid(?3) THEN json_extract(?3, '$.read_last') = json_array(run_date, run_time) END"""
 _OPEN_RUNS = """
-SELECT job_id, id, started_at, run_date, run_time, verdict, worked FROM jobguard_runs INDEXED BY ix_runs_open
+SELECT job_id, id, started_at, run_date, run_time, verdict, worked, stop FROM jobguard_runs INDEXED BY ix_runs_open
 WHERE result IS NULL AND job_id BETWEEN ? AND ? ORDER BY job_id, id"""
 _QUEUES = """
 SELECT job_id, run_id, CASE WHEN run_id THEN retry_seconds END AS retry_seconds, COUNT(*) AS requests,
-    SUM(CASE status WHEN 'pending' THEN IFNULL(not_before, '') <= ?3 ELSE IFNULL(lease_until < ?3, 0) END) AS due
+    SUM(CASE status WHEN 'pending' THEN IFNULL(not_before, '') <= ?3 ELSE IFNULL(lease_until < ?3, 0) END) AS due,
+    MIN(IFNULL(not_before, submitted_at)) AS due_from
 FROM jobguard_requests INDEXED BY ix_requests_open
 WHERE finished_at IS NULL AND job_id BETWEEN ?1 AND ?2 GROUP BY 1, 2, 3"""
+_OTHERS = """
+SELECT DISTINCT j.job_id, j.owner_sid
+FROM jobguard_jobs AS g, json_each(g.policies) AS p, json_each(p.value, '$.others') AS o
+JOIN sysjobs AS j ON j.name = o.value WHERE g.job_id = ?1 AND j.job_id <> ?1"""
+_AGENT_LAST_SEEN = """SELECT MAX(IFNULL(stop_execution_date, start_execution_date)) FROM sysjobactivity
+WHERE session_id < (SELECT MAX(session_id) FROM syssessions)"""
 _RUNS = """
 SELECT COALESCE(result, CASE WHEN verdict = 'skip' THEN 'skipped' WHEN worked = 0 THEN 'guard_error' END, 'started')
         AS result,
@@ -73,38 +80,53 @@ def snapshot(
 ) -> RowSets:
     with db.transaction("BEGIN"):
         one = job_id if job_name is None else db.find_job(job_id, job_name, to_read=True)["job_id"]
-        bounds, now = (one or LOW, one or HIGH), db.clock()
-        jobs = db.readable(db.rows(_JOBS, *bounds, every_job or bool(one)))
+        jobs, *details = _read_jobs(db, one, every_job, whole_history)
         if one and not jobs:
             db.find_job(one, to_read=True)
-        server = dict(db.row(_SETTINGS)) | {
-            "installed_version": SCHEMA_VERSION,
-            "utc": now,
-            "offset_minutes": (now.astimezone(db.zone).utcoffset() or timedelta()).total_seconds() / 60,
-            "name": "embedded",
-            "login_name": db.login,
-            "sysadmin": db.is_sysadmin(),
-        }
-        history: list[Row] = []
-        for job in jobs:
-            if one or whole_history or job["version"] is not None:
-                after, most = (0, -1) if whole_history else (_seen(db, job), 1000)
-                history += reversed(db.rows(_HISTORY, job["job_id"], after, most))
-        owners = {job["owner_sid"] for job in jobs}
-        on_demand = any(job["schedule_id"] for job in jobs)
-        return [
-            [server],
-            db.rows("SELECT * FROM jobguard_policies") if server["has_rows"] else [],
-            db.rows("SELECT * FROM jobguard_windows ORDER BY id") if server["has_rows"] else [],
-            jobs,
-            [{"owner_sid": owner, "name": owner, "sysadmin": _is_sysadmin(db, owner)} for owner in owners],
-            db.rows(_STEPS, *bounds),
-            db.rows(_SCHEDULES, *bounds),
-            db.rows("SELECT * FROM jobguard_overridden WHERE job_id BETWEEN ? AND ?", *bounds),
-            history,
-            db.rows(_OPEN_RUNS, *bounds),
-            db.rows(_QUEUES, *bounds, stamp(now)) if on_demand else [],
-        ]
+        others = db.rows(_OTHERS, one) if one and '"others"' in (jobs[0]["policies"] or "") else []
+        more = [rows for other in db.readable(others) for rows in _read_jobs(db, other["job_id"])]
+        return [*_read_server(db, for_one_job=bool(one)), jobs, *details, *more]
+
+
+def _read_server(db: Session, *, for_one_job: bool) -> RowSets:
+    now = db.clock()
+    server = dict(db.row(_SETTINGS)) | {
+        "installed_version": SCHEMA_VERSION,
+        "utc": now,
+        "offset_minutes": (now.astimezone(db.zone).utcoffset() or timedelta()).total_seconds() / 60,
+        "name": "embedded",
+        "login_name": db.login,
+        "sysadmin": db.is_sysadmin(),
+        "agent_last_seen": None if for_one_job else db.value(_AGENT_LAST_SEEN),
+    }
+    return [
+        [server],
+        db.rows("SELECT * FROM jobguard_policies") if server["has_rows"] else [],
+        db.rows("SELECT * FROM jobguard_windows ORDER BY id") if server["has_rows"] else [],
+        held_places(db) if server["has_places"] else [],
+    ]
+
+
+def _read_jobs(db: Session, one: str | None, every_job: bool = False, whole_history: bool = False) -> RowSets:
+    bounds = one or LOW, one or HIGH
+    jobs = db.readable(db.rows(_JOBS, *bounds, every_job or bool(one)))
+    history: list[Row] = []
+    for job in jobs:
+        if one or whole_history or job["version"] is not None:
+            after, most = (0, -1) if whole_history else (_seen(db, job), 1000)
+            history += reversed(db.rows(_HISTORY, job["job_id"], after, most))
+    owners = {job["owner_sid"] for job in jobs}
+    on_demand = any(job["schedule_id"] for job in jobs)
+    return [
+        jobs,
+        [{"owner_sid": owner, "name": owner, "sysadmin": _is_sysadmin(db, owner)} for owner in owners],
+        db.rows(_STEPS, *bounds),
+        db.rows(_SCHEDULES, *bounds),
+        db.rows("SELECT * FROM jobguard_overridden WHERE job_id BETWEEN ? AND ?", *bounds),
+        history,
+        db.rows(_OPEN_RUNS, *bounds),
+        db.rows(_QUEUES, *bounds, db.now()) if on_demand else [],
+    ]
 
 
 def read_job_names(db: Session, name: str) -> RowSets:

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
-from jobguard.model.changes import Change, ClaimTerms, Notice
+from jobguard.model.changes import Change, ClaimTerms, Notice, Place, StartWish, StopWish
 from jobguard.model.job import Job
 from jobguard.model.settings import Setting
 from jobguard.model.snapshot import QueueDepth, Snapshot
@@ -16,6 +16,8 @@ class Asker(NamedTuple):
 
     policy: str
     notify: str | None = None
+    place: str = ""
+    """The name of its places, if it limits how many jobs work at once."""
 
     def notice(self, kind: str, text: str) -> Notice:
         return Notice(kind, f"{text} (Policy '{self.policy}'.)", self.notify)
@@ -49,6 +51,10 @@ class Plan:
     changes: list[Change] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
     claims: list[ClaimTerms] = field(default_factory=list)
+    places: list[Place] = field(default_factory=list)
+    starts: list[StartWish] = field(default_factory=list)
+    stops: list[StopWish] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
     muted_from: int | None = None
     job_goes: bool = False
     """True if a change deletes the job, so that its settings no longer matter."""
@@ -69,11 +75,17 @@ class Replayed:
         self.muted = False
         self.disabled_by: str | None = None
         self.deleted_by: str | None = None
+        self.is_started = False
+        self.stop_is_failure: bool | None = None
+        """None unless the run in hand is stopped."""
 
 
 @dataclass
 class Effect:
     """The base of all that a policy's `decide` can yield."""
+
+    while_running: ClassVar[bool] = False
+    """Whether it has any effect on a job that is running."""
 
     def is_valid(self) -> bool:
         """A plugin can put anything in a field."""
@@ -88,6 +100,9 @@ class Effect:
 
     def merge(self, plan: Plan, by: Asker) -> None:
         """Add what an enforced policy asks for to the plan."""
+
+    def observe(self, plan: Plan, by: Asker) -> None:
+        """Add what an observing policy needs in order to tell what it would do."""
 
     def replay(self, past: Replayed, policy: str) -> None:
         """Note what it would have done at a past start."""

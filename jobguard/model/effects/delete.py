@@ -18,7 +18,7 @@ class Delete(Effect):
     reason: str
 
     def implies(self) -> Sequence[Effect]:
-        return [Skip(self.reason, firm=True)]
+        return [Skip(self.reason, firm=True, lost=False)]
 
     def describe(self) -> str:
         return "delete the job"

@@ -11,6 +11,8 @@ _LONGEST_KIND = 40
 class Notify(Effect):
     """Send a notice. It is sent each time it is returned, so pair it with `Remember`."""
 
+    while_running = True
+
     kind: str
     text: str
 

@@ -14,6 +14,8 @@ _LARGEST_MEMORY = 100_000
 class Remember(Effect):
     """Replace what the policy remembers about this job with a JSON object."""
 
+    while_running = True
+
     memory: dict[str, Any]
 
     def is_valid(self) -> bool:

@@ -14,6 +14,10 @@ class Skip(Effect):
     until: datetime | None = None
     firm: bool = False
     """A firm skip holds even against `run-once`."""
+    lost: bool = True
+    """False if the start had no work to do, so that `catch_up` does not make it up."""
+    deferred: bool = False
+    """True if the policy makes the start up itself. It finds it in `facts.deferred`."""
 
     def is_valid(self) -> bool:
         return super().is_valid() and (self.until is None or self.until.utcoffset() is not None)

@@ -66,7 +66,8 @@ class Msdb(Backend):
         if procedure == "jobguard.submit":
             sql = f"DECLARE @id bigint; {sql}, @request_id = @id OUTPUT; SELECT @id AS request_id"
         repeatable = procedure.removeprefix("jobguard.") in _REPEATABLE
-        return self._retrying(lambda: self._execute(sql, values, starts_job="start_now" in given), repeatable)
+        starts_or_stops = "start_now" in given or procedure in ("jobguard.start_run", "jobguard.stop_run")
+        return self._retrying(lambda: self._execute(sql, values, starts_or_stops=starts_or_stops), repeatable)
 
     def run(self, operations: Sequence[Operation]) -> None:
         from jobguard.store.msdb.script import transaction
@@ -189,7 +190,7 @@ class Msdb(Backend):
         sql: str,
         parameters: Sequence[object],
         keep: int | None = None,
-        starts_job: bool = False,
+        starts_or_stops: bool = False,
         only_column: str | None = None,
     ) -> Results:
         """Read every result set, because an error that follows one only surfaces after it.
@@ -212,8 +213,8 @@ class Msdb(Backend):
                 if not cursor.nextset():
                     return Results(sets)
         except pyodbc.Error as error:
-            # No TRY catches Agent's "already running". The job was woken first, so nothing is lost.
-            if starts_job and _AGENT_DECLINED in error_parts(error)[1]:
+            # No TRY catches Agent's "already running" or "not running", and either way the job is as it was wanted.
+            if starts_or_stops and _AGENT_DECLINED in error_parts(error)[1]:
                 return Results(sets)
             raise
 

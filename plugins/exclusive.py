@@ -1,0 +1,42 @@
+"""The `exclusive` policy."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from jobguard.api import Count, Duration, Effect, Facts, Policy, Skip, TakePlace, count, hookimpl, make_up
+
+
+class Exclusive(Policy):
+    """Lets only so many of its jobs work at once. The sweep starts the others in turn, the longest waiting first."""
+
+    kind = "exclusive"
+    makes_up_starts = True
+    takes_places = True
+    watches_runs = True
+
+    limit: Count = 1
+    """How many of the jobs may work at once."""
+    wait: Duration = timedelta(hours=12)
+    """How long a skipped start waits for its turn. After that, `missed` is sent."""
+
+    def decide(self, facts: Facts) -> Iterator[Effect]:
+        yield TakePlace(self.limit)
+        if facts.running_since:
+            return
+        obstacle = f"no place is free: {self.evidence(facts)}" if len(facts.holders) >= self.limit else None
+        if obstacle:
+            yield Skip(obstacle, deferred=True)
+        yield from make_up(facts, facts.deferred, self.wait, obstacle)
+
+    def forbids(self, facts: Facts) -> bool:
+        return True
+
+    def evidence(self, facts: Facts) -> str:
+        holders = ", ".join(map(repr, facts.holders)) or "no other job"
+        verb = "are" if facts.holders[1:] else "is"
+        return f"{holders} {verb} working, and there is room for {count(self.limit, 'job')}"
+
+
+@hookimpl
+def jobguard_policies() -> list[type[Policy]]:
+    return [Exclusive]
