@@ -8,7 +8,11 @@ from benchmarks.harness import STEP, Server, elapsed, processes
 from jobguard.reports.status import status_of
 from jobguard.runtime.guard import Guard
 from jobguard.sweep.run import sweep
-from tests.support.site import Site
+from tests.support.site import Site, policy
+
+WATCHING = policy("overdue", jobs="job *", late_by="6h", no_success_for="2d") + policy(
+    "time_limit", jobs="job *", warn_after="3x", stop_after="8h"
+)
 
 
 def run(server: Server) -> None:
@@ -17,6 +21,7 @@ def run(server: Server) -> None:
         for what in small:
             server.row(f"{what}, 5,000 jobs against 500", large[what], small[what], target="at most 12x")
     _idle_sweep(server)
+    _watching(server)
 
 
 def _idle_sweep(server: Server) -> None:
@@ -31,6 +36,19 @@ def _idle_sweep(server: Server) -> None:
                 checked[0],
                 target="at most 2x",
             )
+
+
+def _watching(server: Server) -> None:
+    with server.site() as site:
+        if populate.fleet(site, 2000):
+            costs = []
+            for policies in (populate.FIVE, populate.FIVE + WATCHING):
+                site.write(policies)
+                sweep(Guard(site.store))
+                populate.settle(site)
+                costs.append(elapsed(lambda: sweep(Guard(site.store)), 9))
+            what = "`sweep` of 2,000 jobs with `overdue` and `time_limit` on each, against without"
+            server.row(what, costs[1], costs[0], target="at most 1.5x")
 
 
 def _round_trips(site: Site, action: Callable[[], object]) -> int:

@@ -129,8 +129,8 @@ class Library:
         notify = notify if isinstance(notify, str) else None
         if not (Selector.read(copy.definition) or Selector()).selects(job, self._jobs_called):
             text = (
-                f"The job is now '{job.name}', in the category '{job.category}', so the policy '{copy.name}' no "
-                "longer guards it. If it should, change that policy's jobs or categories."
+                f"The policy '{copy.name}' no longer guards the job, which is called '{job.name}' and is in the "
+                f"category '{job.category}'. If it should, change that policy's jobs or categories."
             )
             return Notice("unguarded", text, notify)
         if fold(copy.name) not in self.entries and not any(each.name == copy.source for each in self.sources):

@@ -120,7 +120,8 @@ BEGIN
     GROUP BY q.job_id, q.run_id, CASE WHEN q.run_id IS NOT NULL THEN q.retry_seconds END;
 
     IF @job_id IS NULL OR @is_other = 1 RETURN;
-    DECLARE @policies nvarchar(max) = (SELECT policies FROM jobguard.jobs WHERE job_id = @job_id), @other nvarchar(128) = N'';
+    DECLARE @policies nvarchar(max) = (SELECT policies FROM jobguard.jobs WHERE job_id = @job_id),
+        @other nvarchar(128) = N'';
     WHILE @policies LIKE N'%"others"%'
     BEGIN
         SET @other = (

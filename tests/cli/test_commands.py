@@ -135,7 +135,7 @@ def test_doctor_names_each_cure(site, run, box):
 def test_the_self_test_reports_and_leaves_nothing(site):
     box = site.sandbox(now=None)
     findings = self_test(box.guard, Options(), None, stand_by(box.guard, box.agent._set_clock))
-    topics = ["run", "jump", "skip", "broken guard", "mute", "timing", "restore", "owner context"]
+    topics = ["run", "jump", "skip", "broken guard", "mute", "timing", "restore", "owner context", "start", "stop"]
     assert [(each.level, each.topic) for each in findings] == [("ok", f"self-test: {each}") for each in topics], (
         findings
     )
@@ -149,7 +149,8 @@ def test_with_no_cmdexec_the_self_test_tries_the_sweep(embedded_site):
     site.sql("CREATE VIEW jobguard.platform AS SELECT 0 AS has_cmdexec, 'sa' AS sa")
     box = site.sandbox(now=None)
     findings = self_test(box.guard, Options(), None, stand_by(box.guard, box.agent._set_clock))
-    assert [(each.level, each.topic) for each in findings] == [("ok", "self-test: run"), ("ok", "self-test: sweep")]
+    topics = ["run", "sweep", "start", "stop"]
+    assert [(each.level, each.topic) for each in findings] == [("ok", f"self-test: {each}") for each in topics]
     assert not site.sql("SELECT name FROM sysjobs")
 
 
@@ -214,7 +215,7 @@ def test_a_kept_agent_serves_the_other_commands(tmp_path):
     assert jobguard("resume", "ETL", "--embedded", kept).code == 0
     assert jobguard("check", "--job", "ETL", "--embedded", kept, "--json").json["verdict"] == "run"
     findings = jobguard("doctor", "--self-test", "--embedded", kept, "--json").json
-    assert [each["level"] for each in findings if each["topic"].startswith("self-test")] == ["ok"] * 8
+    assert [each["level"] for each in findings if each["topic"].startswith("self-test")] == ["ok"] * 10
 
 
 def test_the_demo_and_the_schema():

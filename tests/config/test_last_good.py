@@ -11,13 +11,13 @@ from jobguard.setup.attach import Options
 from jobguard.sweep.run import sweep
 from tests.support.site import policy
 
-NEVER = policy("window", "never", "ETL*", deny="daily")
+BLACKOUT = policy("window", "never", "ETL*", deny="weekdays")
 
 
 @pytest.fixture
 def box(site):
     box = site.sandbox()
-    site.write(NEVER)
+    site.write(BLACKOUT)
     box.guard.path = str(site.policies)
     for name in ("ETL", "ETL 2", "Backup"):
         box.add_job(name, attach=False)
@@ -34,10 +34,10 @@ def start(box, name="ETL"):
     "broken",
     [
         "[policy.never",
-        NEVER.replace("daily", "dayly"),
-        NEVER.replace("jobs", "job"),
-        NEVER.replace("[policy.", "[polcy."),
-        NEVER.replace("ETL*", "Other").replace("deny", "den"),
+        BLACKOUT.replace("weekdays", "weakdays"),
+        BLACKOUT.replace("jobs", "job"),
+        BLACKOUT.replace("[policy.", "[polcy."),
+        BLACKOUT.replace("ETL*", "Other").replace("deny", "den"),
         None,
     ],
     ids=["syntax", "value", "selector", "section", "selection and key", "folder"],
@@ -55,7 +55,7 @@ def test_the_copy_from_attach_holds_and_one_notice_is_sent(site, box, broken):
 
 def test_other_policies_follow_their_own_files(site, box):
     site.write("[policy.never")
-    site.write(policy("window", "backups", "Backup", deny="daily"), "other.toml")
+    site.write(policy("window", "backups", "Backup", deny="weekdays"), "other.toml")
     assert start(box, "Backup").skipped
     (site.policies / "other.toml").unlink()
     assert not start(box, "Backup").skipped
@@ -68,7 +68,7 @@ def test_a_removed_policy_is_gone_and_that_is_told(site, box):
 
 
 def test_a_fault_is_told_again_after_it_was_mended(site, box):
-    for text in ("[", NEVER, "["):
+    for text in ("[", BLACKOUT, "["):
         site.write(text)
         start(box)
     assert box.notices() == ["policy_error", "policy_error"]
@@ -109,7 +109,7 @@ def test_an_empty_file_or_folder_is_broken(site, box, content):
 def test_a_linked_subfolder_is_read_once_and_its_loss_is_a_fault(site, box, loss):
     shared = site.folder / "shared"
     shared.mkdir()
-    (shared / "backups.toml").write_text(policy("window", "backups", "Backup", deny="daily"))
+    (shared / "backups.toml").write_text(policy("window", "backups", "Backup", deny="weekdays"))
     for name, target in (("team", shared), ("again", shared), ("loop", site.policies)):
         (site.policies / name).symlink_to(target)
     assert start(box, "Backup").skipped and box.notices() == []
@@ -132,7 +132,7 @@ def outage(site, box, *names, text="["):
 def test_the_next_outage_is_told_though_two_checks_met_the_last_at_once(site, box):
     assert outage(site, box, "ETL", "ETL 2") == ["policy_error"]
     site.sql("UPDATE jobguard.notices SET lasting = 1")
-    assert outage(site, box, "ETL", text=NEVER) == []
+    assert outage(site, box, "ETL", text=BLACKOUT) == []
     assert outage(site, box, "Backup", "ETL", "ETL 2") == ["policy_error"]
 
 
@@ -142,7 +142,7 @@ def test_the_next_outage_is_told_though_the_first_teller_never_sees_the_mend(sit
     if teller == "detached":
         site.store.control("detach", "ETL")
     else:
-        assert outage(site, box, "ETL 2", text=NEVER) == []
+        assert outage(site, box, "ETL 2", text=BLACKOUT) == []
     assert outage(site, box, "ETL 2", "Backup") == ["policy_error"]
 
 

@@ -17,6 +17,11 @@ EXPECTED = {
     "disable": ({"succeeded": 4, "failed": 3, "skipped": 1}, ["disabled"]),
     "delete": ({"succeeded": 4, "skipped": 1}, ["deleted"]),
     "on-demand": ({"succeeded": 2}, []),
+    "turns": ({"succeeded": 4, "skipped": 3}, []),
+    "watching": (
+        {"succeeded": 6, "stopped": 2, "skipped": 2},
+        ["long_running", "overdue", "stopped", "on_time", "stopped"],
+    ),
 }
 COMMAND = {"run": "command", "command": ["x"]}
 

@@ -101,14 +101,14 @@ class Moody(Policy):
 
 @pytest.mark.parametrize(("strict", "result"), [(False, "succeeded"), (True, "guard_error")])
 def test_a_fault_follows_on_error(site, strict, result):
-    box = site.sandbox(policy("moody", strict=strict), plugins=[Moody])
+    box = site.sandbox(policy("moody", strict=strict), plugins=[Moody], raises=False)
     box.add_job("ETL")
     assert [box.start("ETL").result for _ in range(2)] == [result, result]
     assert box.notices() == ["policy_error", "guard_error"]
 
 
 def test_a_fault_cancels_no_other_policys_skip():
-    box = Sandbox(policy("moody") + policy("delay", failures=1, for_="2h"), plugins=[Moody])
+    box = Sandbox(policy("moody") + policy("delay", failures=1, for_="2h"), plugins=[Moody], raises=False)
     box.add_job("ETL", history=["failed"])
     assert box.start("ETL").policy == "delay"
 

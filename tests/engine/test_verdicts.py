@@ -55,7 +55,7 @@ def test_a_job_runs_untouched_when_no_policy_objects(policies):
     decision = check(given(), *policies)
     assert decision.verdict == Verdict("run", NO_OBJECTION)
     assert decision.changes == decision.notices == decision.claims == decision.warnings == decision.mended == ()
-    assert decision.state == State()
+    assert decision.state == State(last_start=decision.start.timestamp())
 
 
 def test_a_decision_names_the_job_and_the_version_of_its_row_that_it_read():

@@ -278,7 +278,8 @@ def test_each_jobs_notices_go_to_the_notifier_in_its_own_policy_folder(tmp_path)
 def test_a_notifier_that_fails_is_a_fault_beside_the_others_and_is_tried_again():
     box = sandbox(chat("closed", failures=2), "A", "B")
     spoil_state(box, "A")
-    assert [each[-12:] for each in sweep(box.guard).faults] == ["om that one.", "no such room"]
+    spoilt, refused = sweep(box.guard).faults
+    assert spoilt.endswith("from that one.") and "no such room" in refused
     box.set_policies(chat("ops", failures=2))
     assert len(sweep(box.guard).faults) == 1 and [room for room, _ in HEARD] == ["ops"]
 

@@ -55,7 +55,7 @@ def test_install_and_uninstall():
 @pytest.mark.parametrize("path", sorted(SQL.rglob("*.sql")), ids=lambda path: path.name)
 def test_what_the_parser_misses(path):
     """Functions newer than 2016, variables that are undeclared or spelt in two cases, and dynamic SQL."""
-    text = re.sub(r"--.*", "", path.read_text(encoding="utf-8"))
+    text = re.sub(r"('(?:[^']|'')*')|--.*", r"\1", path.read_text(encoding="utf-8"))
     assert not re.search(NEWER, text)
     for inner in re.findall(r"(?:EXEC \(|sp_executesql\s+)N'((?:[^']|'')*)'", text):
         assert not faults(inner.replace("''", "'"))

@@ -111,7 +111,7 @@ def test_every_row_comes_through_and_every_step_is_repointed(old):
     assert old.run("detach", "ETL").code == 0 and old.store.snapshot("ETL").job.operator == "DBA"
 
 
-def test_an_upgraded_server_stays_guarded_with_nothing_new_to_tell(old):
+def test_an_upgraded_server_stays_guarded_and_tells_only_of_the_job_that_loses_a_policy(old):
     installed = old.run("install", "--python", NEW)
     assert installed.out.endswith("guards them.\n  Loose\n  Taken off\n") and str(old.policies) in installed.out
     assert [header_fault(each) for each in old.store.snapshots()[1]] == [None] * 4
@@ -119,13 +119,12 @@ def test_an_upgraded_server_stays_guarded_with_nothing_new_to_tell(old):
 
     old.call("sp_delete_job", job_name="ETL")
     old.store.run([agent.add_job("ETL"), agent.add_step("ETL", "work"), agent.target_this_server("ETL")])
-    before = len(old.sql("SELECT id FROM jobguard.notices WHERE kind = 'unguarded'"))
     assert old.run("install", "--auto-attach").code == 0
     old.sql("UPDATE sysjobs SET date_modified = '2020-01-01T00:00:00' WHERE name IN ('ETL', 'Loose', 'Taken off')")
     old.run("sweep")
     assert {"ETL", "Loose"} <= (attached := {each.job.name for each in old.store.snapshots()[1]})
     assert "Taken off" not in attached and old.store.snapshot("ETL").enrolment.pause_reason == "patching"
-    assert len(old.sql("SELECT id FROM jobguard.notices WHERE kind = 'unguarded'")) == before
+    assert old.sql("SELECT job_name FROM jobguard.notices WHERE kind = 'unguarded'") == [{"job_name": "Export – Daily"}]
 
 
 @pytest.mark.parametrize("site", [pytest.param("engine_site", marks=pytest.mark.engine)], indirect=True)

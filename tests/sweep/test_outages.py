@@ -211,7 +211,8 @@ def test_a_digest_is_split_to_a_size_that_services_accept_and_one_refusal_holds_
     box = Sandbox(rules, now=MONDAY, plugins=[Chatty, Picky])
     for number in range(jobs):
         box.add_job(f"job {number}")
-    assert sweep(box.guard).faults == ["The notifier 'chat' failed: OSError: refused"]
+    (fault,) = sweep(box.guard).faults
+    assert fault.startswith("The notifier 'chat' failed: OSError: refused (") and "test_outages.py, line" in fault
     waiting = box.store.query("SELECT job_name FROM jobguard.notices WHERE delivered_at IS NULL")
     assert 1 <= len(waiting) <= 6 and "".join(SENT).count("é") == (jobs - len(waiting)) * length
 
