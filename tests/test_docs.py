@@ -35,6 +35,10 @@ def test_the_tutorial(embedded_site):
     command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "test_tutorial.py"]
     done = subprocess.run(command, cwd=site.folder, env=os.environ | environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
+    command = [sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent", f"{module}.py", "test_tutorial.py"]
+    environment["MYPYPATH"] = str(ROOT)  # mypy does not follow an editable install.
+    typed = subprocess.run(command, cwd=site.folder, env=os.environ | environment, capture_output=True, text=True)
+    assert typed.returncode == 0, typed.stdout + typed.stderr
 
     site.live("", "Reindex", history=["succeeded"])
     site.write(policies)

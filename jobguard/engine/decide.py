@@ -59,7 +59,7 @@ def decide(
         *(lost.starved(situation, answers, now, notify) if starting and verdict.action == "skip" else ()),
         *plan.notices,
     )
-    to_start = None if starting else start_to_make(situation, selection.policies, plan)
+    to_start = None if starting or verdict.action == "error" else start_to_make(situation, selection.policies, plan)
     served_before = queueing.follow_polling(state, snapshot, finished, selection.policies)
     _update_state(situation, answers, opinions, plan, now)
     if starting:

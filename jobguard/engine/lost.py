@@ -147,4 +147,4 @@ def _settle(state: State, work_began: datetime) -> None:
 def _saw_start(state: State, start: datetime) -> None:
     state.last_start = start.timestamp()
     if state.start_asked and start.timestamp() >= state.start_asked - CLOCK_SLACK.total_seconds():
-        state.start_asked = state.start_reason = None
+        state.last_made_start, state.start_asked, state.start_reason = state.start_asked, None, None

@@ -26,7 +26,11 @@ def start_to_make(situation: Situation, policies: Sequence[Selected], plan: Plan
     if not plan.starts:
         return None
     job, server = situation.snapshot.job, situation.snapshot.server
-    if not job.enabled or ENABLED in plan.wants or plan.job_goes or plan.guard_is_broken or situation.header_fault:
+    if not job.enabled or ENABLED in plan.wants or plan.job_goes or situation.header_fault:
+        return None
+    # A guard that was broken at the last start may work by now, and gets one start to show it.
+    broken_since, last_made = situation.enrolment.incident_since, moment(situation.state.last_made_start)
+    if broken_since and last_made and last_made >= broken_since - START_TAKES:
         return None
     asked, scheduled = moment(situation.state.start_asked), job.next_start(server.now, server.zone)
     if (asked and abs(server.now - asked) < START_TAKES) or (scheduled and scheduled - server.now < _ABOUT_TO_START):

@@ -43,6 +43,8 @@ class State:
     start_asked: float | None = None
     """When the sweep meant to start the job, until a start is seen."""
     start_reason: str | None = None
+    last_made_start: float | None = None
+    """When the sweep asked for the latest start that has been seen."""
     told_starved: bool | None = None
     remarks: list[str] = field(default_factory=list)
     observed_in_run: list[Any] | None = None

@@ -129,6 +129,8 @@ class _JobReplay:
                 saved += 1
             if worked:
                 self._work(run._replace(started=start, ended=start + (run.ended - run.started)))
+        if not ended_at:
+            self._sweep_now()
         return JobReplay(
             job=self._job.name,
             history_from=runs[0].started if runs else None,
@@ -164,6 +166,12 @@ class _JobReplay:
                 self._judge(at)
                 return at
         return None
+
+    def _sweep_now(self) -> None:
+        """For the work that has not happened since the last run."""
+        situation, policies = self._as_at(self._server.now)
+        watchers = [each for each in policies if watches(each) or _makes_up(each)]
+        self._take_in(situation.ask(watchers, self._server.now, starting=False), some=True)
 
     def _work(self, run: Run) -> None:
         if any(map(watches, self._policies)):

@@ -30,11 +30,12 @@ method.send = {run = "steps", attempts = 2}
 OPERATIONS = {
     "start": 10, "submit": 8, "claim": 6, "finish": 5, "sweep": 3, "renew": 2, "control": 4, "policies": 1,
     "retry": 1, "wake": 1, "sleep": 1, "outage": 0.5, "purge": 0.5, "attach": 2, "edit": 1.5, "delete": 0.05,
-    "deploy": 1.5, "damage": 1,
+    "deploy": 1.5, "damage": 1, "hold": 4,
 }  # fmt: skip
 TABLES = {
     "jobs": "header, start_step, error_action, paused_until, pause_reason, resumed_at, run_once, effect_error, "
     "arrived, last_name, gone_since, paused_at, named_until, named_reason, newer_pause_until, run_once_until",
+    "places": "name, running_since",
     "unattached": "job_name, by_choice, gone_since",
     "overrides": "setting, original_a, applied_a, policy",
     "runs": "started_at, ended_at, verdict, result, policy, reason, alerted",
@@ -51,7 +52,7 @@ class Twin:
         self.job_ids = {name: self.box.add_job(name).job_id for name in JOBS}
         self.names = {job_id.lower(): (name, 0) for name, job_id in self.job_ids.items()}
         self.scripts = {name: script_of(site.store, name) for name in JOBS}
-        self.request_ids, self.leases = [], []
+        self.request_ids, self.leases, self.held = [], [], None
         self.policies()
 
     def step(self):
@@ -66,8 +67,18 @@ class Twin:
         started = self.box.start(self.chance.choice(JOBS), self.chance.choice(["failed", "failed", "succeeded"]))
         return started.result, started.verdict, started.policy, started.until, started.notices, started.alerted
 
+    def hold(self):
+        """Begins a long run, or ends the one in hand."""
+        if self.held:
+            name, self.held = self.held, None
+            return self.box.finish(name)
+        name = self.chance.choice(JOBS[:2])
+        result = self.box.hold(name).result
+        self.held = name if result == "running" else None
+        return result
+
     def sweep(self):
-        return sorted(self.box.sweep())
+        return sorted(self.box.sweep()), self.box.started
 
     def control(self):
         (action,) = self.chance.choices(["pause", "resume", "run_once", "detach"], [2, 4, 2, 0.3])
@@ -79,9 +90,14 @@ class Twin:
             "mute_alerts": {"failures": 2},
             "window": {"deny": "00:00-06:00"},
             "auto_disable": {"failures": 4},
+            "catch_up": {"within": "3h"},
+            "overdue": {"late_by": "2h"},
+            "time_limit": {"stop_after": "30m"},
+            "exclusive": {},
             "delay": {"failures": 2, "for_": "3h", "move_schedule": True},
         }
         chosen = [policy(kind, jobs="Backup*", **each) for kind, each in every.items() if self.chance.random() < 0.7]
+        chosen += [policy("protect", jobs="Backup log")] * (self.chance.random() < 0.4)
         self.box.set_policies(QUEUES + "".join(chosen))
 
     def attach(self):
@@ -169,7 +185,7 @@ class Twin:
         names = self.names
         found = {}
         for table, columns in TABLES.items():
-            order = "job_id" if table in ("jobs", "overrides", "unattached") else "id"
+            order = "job_id" if table in ("jobs", "overrides", "unattached", "places") else "id"
             rows = self.site.sql(f"SELECT job_id, {columns} FROM jobguard.{table} ORDER BY {order}")
             plain = [(names[row.pop("job_id").lower()], *map(_plain, row.values())) for row in rows]
             found[table] = sorted(plain, key=lambda row: row[:2] if order == "job_id" else row[0])
