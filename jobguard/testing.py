@@ -25,7 +25,7 @@ from jobguard.model.job import Job
 from jobguard.model.times import instant, parse_moment, parse_zone
 from jobguard.runtime.guard import Guard
 from jobguard.runtime.visits import Log
-from jobguard.setup.attach import Options
+from jobguard.setup.attach import Options, Planner
 from jobguard.store.backend import Backend
 from jobguard.store.store import Store
 from jobguard.sweep.run import sweep
@@ -157,6 +157,8 @@ class Sandbox:
             self._run(name, work, now + hours * _HOUR, "10s")
         self._move_clock(now)
         if attach:
+            _, answers = Planner(self.guard).policies(self.store.snapshot(name), has_header=True)
+            self._raise([each.opinion.crash for each in answers])
             jobs.attach_jobs(self.guard, [name], Options())
         return self.job(name)
 

@@ -21,8 +21,9 @@ class CatchUp(Policy):
     def evidence(self, facts: Facts) -> str:
         if facts.lost is None:
             return "no start has been lost since the job last worked"
-        last = facts.lost.last
-        return f"the start at {facts.show(last)} was lost, and can be made up until {facts.show(last + self.within)}"
+        start, last_chance = facts.lost.last, facts.lost.last + self.within
+        verb = "can" if facts.now <= last_chance else "could"
+        return f"the start at {facts.show(start)} was lost, and {verb} be made up until {facts.show(last_chance)}"
 
 
 @hookimpl

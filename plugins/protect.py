@@ -16,7 +16,7 @@ class Protect(Policy):
         return ()
 
     def evidence(self, facts: Facts) -> str:
-        return "only a policy or a pause that gives the job's exact name can hold it back"
+        return "a window, a delay, a pause, a stop, auto_disable or auto_delete must give the job's exact name"
 
 
 @hookimpl

@@ -68,7 +68,11 @@ def note_start(
 
 
 def made_by_the_sweep(state: State, start: datetime) -> bool:
-    asked = moment(state.start_asked)
+    return _follows(start, state.start_asked)
+
+
+def _follows(start: datetime, asked_at: float | None) -> bool:
+    asked = moment(asked_at)
     return asked is not None and -CLOCK_SLACK <= start - asked < START_TAKES
 
 
@@ -139,7 +143,9 @@ def _add(state: State, key: str, start: datetime) -> None:
 
 
 def _settle(state: State, work_began: datetime) -> None:
-    state.told_starved = None
+    # A job that works only when the sweep makes its starts up is told of once, not after each of them.
+    if not (made_by_the_sweep(state, work_began) or _follows(work_began, state.last_made_start)):
+        state.told_starved = None
     if state.lost:
         state.lost = {key: times for key, times in state.lost.items() if times[1] > work_began.timestamp()}
 

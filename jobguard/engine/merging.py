@@ -40,11 +40,22 @@ def whatever_the_limit(places: Sequence[Place]) -> list[Place]:
 
 
 def observations(answers: Sequence[Answer], *, starting: bool) -> Iterator[str]:
+    """A sentence for each observing policy."""
+    for policy, phrases in observed_phrases(answers, starting=starting):
+        yield f"'{policy}' would {', '.join(phrases)}"
+
+
+def observed_phrases(answers: Sequence[Answer], *, starting: bool) -> Iterator[tuple[str, list[str]]]:
     for selected, opinion in answers:
         if opinion.enforced:
             continue
         phrases = [each.describe() for each in opinion.effects if starting or not isinstance(each, Skip)]
-        if selected.policy and selected.policy.protects:
+        if selected.policy and selected.policy.protects and any(map(_would_give_way, answers)):
             phrases.append("protect the job")
-        if words := ", ".join(filter(None, phrases)):
-            yield f"'{opinion.policy}' would {words}"
+        if said := list(filter(None, phrases)):
+            yield opinion.policy, said
+
+
+def _would_give_way(answer: Answer) -> bool:
+    selected, opinion = answer
+    return bool(selected.policy and selected.policy.gives_way and not selected.names_job and opinion.skip())

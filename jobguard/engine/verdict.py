@@ -10,11 +10,14 @@ from jobguard.model.snapshot import Enrolment
 
 
 def verdict_of(opinions: Sequence[Opinion], run_once: bool) -> Verdict:
-    """Any skip skips, and the one that holds longest gives the reason. Without one, any fault is an error."""
+    """Any skip skips, and the one that holds longest gives the reason. Without one, any fault is an error.
+
+    A deferral gives the reason only if nothing else skips the start, since only then is the start made up.
+    """
     enforced = [each for each in opinions if each.enforced]
     skips = [(skip, each.policy) for each in enforced if (skip := each.skip(run_once=run_once))]
     if skips:
-        skip, policy = max(skips, key=lambda each: (each[0].end, each[1] != PAUSE))
+        skip, policy = max(skips, key=lambda each: (not each[0].deferred, each[0].end, each[1] != PAUSE))
         return Verdict("skip", skip.reason, policy, skip.until)
     for opinion in enforced:
         if opinion.fault:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from jobguard.engine import guarding
 from jobguard.engine.faults import note_some_faults, policy_faults, rewired
 from jobguard.engine.ledger import CLOCK_SLACK
-from jobguard.engine.merging import merge, observations, place_changes, whatever_the_limit
+from jobguard.engine.merging import merge, observed_phrases, place_changes, whatever_the_limit
 from jobguard.engine.opinions import Answer, Selected, Selection, notify_of, remember
 from jobguard.engine.situation import Situation
 from jobguard.model.decision import Decision, Verdict
@@ -39,7 +39,10 @@ def watch(snapshot: Snapshot, selection: Selection, obstacle: str | None = None)
     if since:
         state.remarks = plan.remarks
         remember(state, answers, keep_the_rest=True)
-        _note_observations(state, since.timestamp(), list(observations(answers, starting=False)))
+        phrases = observed_phrases(answers, starting=False)
+        _note_observations(
+            state, since.timestamp(), [f"'{name}' would {each}" for name, said in phrases for each in said]
+        )
     return Decision(
         job_id=snapshot.job.job_id,
         version=situation.enrolment.version,

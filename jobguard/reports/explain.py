@@ -11,6 +11,7 @@ from jobguard.engine.faults import rewiring
 from jobguard.engine.isolation import isolated
 from jobguard.engine.lost import bring_up_to_date
 from jobguard.engine.opinions import Selected, Selection
+from jobguard.engine.outlook import next_work
 from jobguard.engine.situation import Situation
 from jobguard.engine.watch import watch
 from jobguard.model.decision import PAUSE, Opinion, Verdict
@@ -19,7 +20,6 @@ from jobguard.model.inspection import command_for
 from jobguard.model.snapshot import Snapshot
 from jobguard.model.text import fold
 from jobguard.model.times import instant, show
-from jobguard.reports.outlook import next_work
 from jobguard.reports.status import Status, status_of
 from jobguard.runtime.check import headline
 from jobguard.runtime.guard import Guard

@@ -227,8 +227,12 @@ def _backup_notes(job: Job, selection: Selection) -> Iterator[str]:
     if not (words & _BACKUP_WORDS and words & _LOG_WORDS):
         return
     for each in selection.policies:
-        if keeps_hours(each.policy) and not is_named(job, Selection((each,))):
+        if is_named(job, Selection((each,))):
+            continue
+        if keeps_hours(each.policy):
             yield f"It looks like a log backup, and '{each.name}' would skip it. A protect policy prevents that."
+        elif each.policy and (each.policy.takes_places or each.copy.others):
+            yield f"It looks like a log backup, and '{each.name}' would keep it waiting. Exclude it from that policy."
 
 
 def _repointing_the_sweep(job: Job, launcher: Launcher) -> Iterator[Plan]:

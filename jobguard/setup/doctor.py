@@ -9,6 +9,7 @@ from jobguard.config.selector import Selector
 from jobguard.engine.guarding import why_unjudged
 from jobguard.engine.ledger import catch_up
 from jobguard.engine.opinions import Selection, queue_policy
+from jobguard.engine.outlook import next_work
 from jobguard.engine.policy import keeps_hours
 from jobguard.engine.queueing import misfit
 from jobguard.engine.situation import Situation
@@ -22,7 +23,6 @@ from jobguard.model.patterns import Pattern
 from jobguard.model.snapshot import Enrolment, Snapshot
 from jobguard.model.text import count, fold, matches
 from jobguard.model.times import show
-from jobguard.reports.outlook import next_work
 from jobguard.runtime.coverage import missing_guard
 from jobguard.runtime.gather import Gatherer
 from jobguard.runtime.guard import Guard
@@ -220,6 +220,8 @@ class _Doctor:
             if not windows:
                 continue
             situation = Situation(snapshot._replace(enrolment=Enrolment()), catch_up(snapshot))
+            if situation.state.last_made_start:  # The sweep makes up the starts that its windows skip.
+                continue
             if next_work(situation, [], now).at and not next_work(situation, windows, now).at:
                 names = ", ".join(f"'{each.name}'" for each in windows)
                 yield (

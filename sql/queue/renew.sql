@@ -28,11 +28,12 @@ BEGIN
     SET lease_until = DATEADD(second, @lease_seconds, @now)
     FROM jobguard.requests AS r WITH (FORCESEEK, ROWLOCK)
     JOIN OPENJSON(@held) WITH (id bigint, attempt int) AS h ON h.id = r.id AND h.attempt = r.attempts
-    WHERE r.job_id = @job_id AND r.status = 'running' AND r.lease_until >= @now;
+    WHERE r.job_id = @job_id AND r.finished_at IS NULL AND r.status = 'running' AND r.lease_until >= @now;
     COMMIT;
 
     SELECT h.id, h.attempt
     FROM OPENJSON(@held) WITH (id bigint, attempt int) AS h
     JOIN jobguard.requests AS r WITH (FORCESEEK, ROWLOCK) ON r.id = h.id
-    WHERE r.job_id = @job_id AND r.attempts = h.attempt AND r.status = 'running' AND r.lease_until >= @now;
+    WHERE r.job_id = @job_id AND r.finished_at IS NULL AND r.status = 'running' AND r.attempts = h.attempt
+        AND r.lease_until >= @now;
 END;

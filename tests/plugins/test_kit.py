@@ -16,7 +16,7 @@ class Careless(Policy):
         return [Skip(facts.memory["reason"])]
 
 
-@pytest.mark.parametrize("act", [lambda box: box.start("ETL"), lambda box: box.sweep()])
+@pytest.mark.parametrize("act", [lambda box: box.start("ETL"), lambda box: box.sweep(), lambda box: box.add_job("New")])
 def test_a_crash_is_raised_with_its_cause(act):
     box = Sandbox("", plugins=[Careless])
     box.add_job("ETL")

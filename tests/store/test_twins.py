@@ -35,7 +35,7 @@ OPERATIONS = {
 TABLES = {
     "jobs": "header, start_step, error_action, paused_until, pause_reason, resumed_at, run_once, effect_error, "
     "arrived, last_name, gone_since, paused_at, named_until, named_reason, newer_pause_until, run_once_until",
-    "places": "name, running_since",
+    "places": "name, taken_at",
     "unattached": "job_name, by_choice, gone_since",
     "overrides": "setting, original_a, applied_a, policy",
     "runs": "started_at, ended_at, verdict, result, policy, reason, alerted",

@@ -154,3 +154,12 @@ def test_starved_is_sent_once_until_work_next_runs(site):
 def test_a_job_that_will_work_within_45_days_is_not_starved(window):
     box = nightly(Sandbox(policy("window", **window), now=MONDAY))
     assert box.start("Load", at="2027-03-02 00:00").notices == []
+
+
+def test_a_job_that_lives_on_make_ups_is_called_starved_only_once():
+    box = nightly(Sandbox(CATCH_UP + policy("window", allow="02:00-04:00"), now=MONDAY))
+    for day in (2, 3, 4):
+        box.start("Load", at=f"2027-03-0{day} 00:00")
+        box.sweep(f"2027-03-0{day} 02:00")
+        assert box.started == ["Load"]
+    assert box.notices() == ["starved"]

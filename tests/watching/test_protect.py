@@ -69,6 +69,7 @@ def test_protection_that_comes_during_a_pause_ends_it(world):
         (policy("window", deny="weekdays"), True),
         (policy("window", deny="weekdays") + PROTECT, False),
         (policy("window", jobs=LOG, deny="weekdays"), False),
+        (policy("exclusive") + PROTECT, True),
     ],
 )
 def test_attach_notes_a_log_backup_that_a_wildcard_puts_under_a_window(world, policies, is_noted):

@@ -59,3 +59,9 @@ def test_replay_counts_stops_make_ups_turns_and_alarms(world):
     assert [(each["policy"], each["made_up"][11:16]) for each in jobs["ETL"]["skipped"]] == [("hours", "17:00")]
     assert [each["policy"] for each in jobs["Next"]["skipped"]] == ["exclusive"]
     assert len(jobs["Slow"]["stopped"]) == 1 and {"long_running", "overdue"} <= jobs["Slow"]["notices"].keys()
+
+
+def test_the_next_work_may_be_a_make_up(world):
+    world.guard(BLACKOUT + policy("catch_up", within="1d"), "ETL", every="1d")
+    world.start("ETL")
+    assert world.run("explain", "ETL", "--json").json["next_work"].startswith("2027-03-01T17:00")

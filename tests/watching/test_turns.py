@@ -130,3 +130,12 @@ def test_an_observing_group_holds_nobody_back(site):
     box.hold("A")
     assert box.start("B").result == "succeeded"
     assert "would skip (no place is free" in site.sql("SELECT observed FROM jobguard.runs ORDER BY id")[-1]["observed"]
+
+
+def test_a_start_that_a_window_skips_as_well_is_the_windows_and_is_not_made_up():
+    box = with_jobs(
+        Sandbox(AFTER_LOAD + policy("window", jobs="Report", deny="09:00-10:00"), now=MONDAY), "Load", "Report"
+    )
+    assert box.start("Report").policy == "window"
+    box.start("Load")
+    assert sweep(box, "1h") == []

@@ -7,10 +7,10 @@ from functools import partial
 from jobguard.cli import controls, options
 from jobguard.config.library import Library
 from jobguard.engine.catalog import Catalog
+from jobguard.engine.outlook import MOST_LOST_SHOWN, lost_work
 from jobguard.model.durations import parse_duration
 from jobguard.model.snapshot import Snapshot
 from jobguard.model.times import instant, parse_moment, show
-from jobguard.reports.outlook import MOST_LOST_SHOWN, lost_work
 from jobguard.runtime.control import ControlResult
 
 
