@@ -30,6 +30,7 @@ from jobguard.model.schedule import Schedule
 from jobguard.model.snapshot import QueueDepth
 from jobguard.model.text import count
 from jobguard.model.times import instant, parse_moment
+from jobguard.model.timetable import Condition, HasPlace, HasRequests, IsPrimary
 from jobguard.model.windows.calendar import Calendar
 from jobguard.model.windows.cron import Cron
 from jobguard.model.windows.holiday import Holidays
@@ -38,6 +39,7 @@ from jobguard.model.windows.ranges import Hours
 __all__ = [
     "Calendar",
     "Claim",
+    "Condition",
     "Count",
     "Cron",
     "Delete",
@@ -46,8 +48,11 @@ __all__ = [
     "Duration",
     "Effect",
     "Facts",
+    "HasPlace",
+    "HasRequests",
     "Holidays",
     "Hours",
+    "IsPrimary",
     "Job",
     "JobguardError",
     "Many",

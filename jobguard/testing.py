@@ -94,6 +94,7 @@ class Sandbox:
         plugins: Iterable[type[Settings]] = (),
         agent_cache: Cache = "live",
         raises: bool = True,
+        header: Literal["python", "sql"] = "python",
         on: tuple[Backend, Callable[[datetime], None]] | None = None,
     ) -> None:
         """`plugins` are classes that need not be installed. `on` is for jobguard's own tests.
@@ -105,7 +106,7 @@ class Sandbox:
             embedded = Sqlite.new(self.zone.key)
             on = embedded, embedded.set_clock
         self.store, self._set_clock = _Answering(on[0]), on[1]
-        self._raises = raises
+        self._raises, self._options = raises, Options(header=True, sql_header=header == "sql")
         self._held: dict[str, tuple[AgentRun, Flow]] = {}
         self.guard = Guard(self.store, catalog=_catalog(plugins))
         self._real: datetime | None = datetime.now(UTC).replace(microsecond=0)
@@ -157,9 +158,9 @@ class Sandbox:
             self._run(name, work, now + hours * _HOUR, "10s")
         self._move_clock(now)
         if attach:
-            _, answers = Planner(self.guard).policies(self.store.snapshot(name), has_header=True)
+            _, answers = Planner(self.guard).policies(self.store.snapshot(name), self._options)
             self._raise([each.opinion.crash for each in answers])
-            jobs.attach_jobs(self.guard, [name], Options())
+            jobs.attach_jobs(self.guard, [name], self._options)
         return self.job(name)
 
     def job(self, name: str) -> Job:
@@ -208,13 +209,14 @@ class Sandbox:
     def set_primary(self, database: str, is_primary: bool) -> None:
         """Give `outside.is_primary` its answer."""
         self.store.primaries[database] = is_primary
+        if isinstance(self.store.backend, Sqlite):  # A header in T-SQL asks the server itself.
+            self.store.backend.query("REPLACE INTO databases (name, is_primary) VALUES (?, ?)", database, is_primary)
 
     def _started(self, run: AgentRun, notices_before: int) -> Started:
         self._raise([each.crash for each in run.decision.opinions] if run.decision else [])
-        effects = []
-        if run.decision:
-            verdict = run.decision.verdict
-            effects = [effect for opinion in run.decision.opinions for effect in opinion.effects]
+        effects = [effect for opinion in run.decision.opinions for effect in opinion.effects] if run.decision else []
+        if run.verdict:
+            verdict = run.verdict
         elif CHECK in run.output:
             verdict = Verdict("error", run.output[CHECK])
         else:

@@ -91,6 +91,9 @@ class AutoDelete(Policy):
         elif facts.job.enabled:
             yield Disable(reason)
 
+    def changes_ahead(self, facts: Facts, end: datetime) -> list[datetime]:
+        return [self._expires(facts)]
+
     def forbids(self, facts: Facts) -> bool:
         return facts.now >= self._expires(facts) - _WEEK
 

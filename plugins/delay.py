@@ -61,6 +61,10 @@ class Delay(Policy):
         if delay != facts.memory:
             yield Remember(delay)
 
+    def changes_ahead(self, facts: Facts, end: datetime) -> Iterator[datetime]:
+        if until := self._until(self._latest(facts), facts):
+            yield until + _SECOND
+
     def evidence(self, facts: Facts) -> str:
         delay = self._latest(facts)
         until = self._until(delay, facts)

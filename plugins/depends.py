@@ -1,7 +1,7 @@
 """The `depends` policy."""
 
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Self
 
 from pydantic import model_validator
@@ -37,6 +37,10 @@ class Depends(Policy):
         if obstacle:
             yield Skip(obstacle, deferred=True)
         yield from make_up(facts, facts.deferred, self.wait, obstacle)
+
+    def changes_ahead(self, facts: Facts, end: datetime) -> list[datetime]:
+        """Its answer changes only as jobs run."""
+        return []
 
     def forbids(self, facts: Facts) -> bool:
         return True

@@ -3,7 +3,20 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
-from jobguard.api import Count, Duration, Effect, Facts, Policy, Skip, TakePlace, count, hookimpl, make_up
+from jobguard.api import (
+    Condition,
+    Count,
+    Duration,
+    Effect,
+    Facts,
+    HasPlace,
+    Policy,
+    Skip,
+    TakePlace,
+    count,
+    hookimpl,
+    make_up,
+)
 
 
 class Exclusive(Policy):
@@ -23,10 +36,17 @@ class Exclusive(Policy):
         yield TakePlace(self.limit)
         if facts.running_since:
             return
-        obstacle = f"no place is free: {self.evidence(facts)}" if len(facts.holders) >= self.limit else None
-        if obstacle:
-            yield Skip(obstacle, deferred=True)
-        yield from make_up(facts, facts.deferred, self.wait, obstacle)
+        skip = self._skip(facts.holders[0]) if len(facts.holders) >= self.limit else None
+        if skip:
+            yield skip
+        yield from make_up(facts, facts.deferred, self.wait, skip.reason if skip else None)
+
+    def conditions(self) -> list[Condition]:
+        return [HasPlace(self.limit, otherwise=self._skip("{holder}"))]
+
+    def _skip(self, holder: str) -> Skip:
+        others = f" and {count(self.limit - 1, 'other job')} are" if self.limit > 1 else " is"
+        return Skip(f"no place is free: '{holder}'{others} working", deferred=True)
 
     def forbids(self, facts: Facts) -> bool:
         return True

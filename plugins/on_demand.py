@@ -5,7 +5,24 @@ from typing import Self
 
 from pydantic import model_validator
 
-from jobguard.api import Claim, Effect, Facts, Notify, Policy, QueuePolicy, Remember, Skip, Sleep, count, hookimpl
+from jobguard.api import (
+    Claim,
+    Condition,
+    Effect,
+    Facts,
+    HasRequests,
+    Notify,
+    Policy,
+    QueuePolicy,
+    Remember,
+    Skip,
+    Sleep,
+    count,
+    hookimpl,
+)
+
+_NONE_OPEN = Skip("no request is waiting", lost=False)
+_NONE_DUE = Skip("requests are open, but none is due", lost=False)
 
 
 class OnDemand(QueuePolicy):
@@ -33,13 +50,20 @@ class OnDemand(QueuePolicy):
                 yield Notify("policy_error", "The job has no queue yet. Run `jobguard attach` on it again.")
             yield Remember({"told": True})
         elif not queue.open:
-            yield Skip("no request is waiting", lost=False)
+            yield _NONE_OPEN
             yield Sleep()
         elif not queue.due:
-            yield Skip(f"{count(queue.open, 'open request')}, but none is due", lost=False)
-        elif not self.drained:
-            for name, workload in self.method.items():
-                yield Claim(name, workload.attempts, round(workload.retry_after.total_seconds()))
+            yield _NONE_DUE
+        else:
+            yield from self._claims()
+
+    def conditions(self) -> list[Condition]:
+        return [HasRequests(self._claims(), _NONE_OPEN, _NONE_DUE)]
+
+    def _claims(self) -> list[Claim]:
+        """A drain claims for itself."""
+        methods = {} if self.drained else self.method
+        return [Claim(name, each.attempts, round(each.retry_after.total_seconds())) for name, each in methods.items()]
 
     def evidence(self, facts: Facts) -> str:
         if facts.queue is None:

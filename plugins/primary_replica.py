@@ -2,7 +2,21 @@
 
 from collections.abc import Iterator
 
-from jobguard.api import Effect, Facts, Job, Name, Notify, Outside, Policy, Remember, Skip, count, hookimpl
+from jobguard.api import (
+    Condition,
+    Effect,
+    Facts,
+    IsPrimary,
+    Job,
+    Name,
+    Notify,
+    Outside,
+    Policy,
+    Remember,
+    Skip,
+    count,
+    hookimpl,
+)
 
 
 class PrimaryReplica(Policy):
@@ -20,7 +34,7 @@ class PrimaryReplica(Policy):
     def decide(self, facts: Facts[bool]) -> Iterator[Effect]:
         waiting = 0 if facts.gathered or facts.queue is None else facts.queue.open
         if not facts.gathered:
-            yield Skip(f"this replica is not the primary for {self.database}", firm=True, lost=False)
+            yield self._skip()
         if waiting and not facts.memory:
             yield Notify(
                 "stranded",
@@ -28,6 +42,12 @@ class PrimaryReplica(Policy):
                 "Requests do not follow a failover: submit them on the primary, or fail back.",
             )
         yield Remember({"told": True} if waiting else {})
+
+    def conditions(self) -> list[Condition]:
+        return [IsPrimary(self.database, otherwise=self._skip())]
+
+    def _skip(self) -> Skip:
+        return Skip(f"this replica is not the primary for {self.database}", firm=True, lost=False)
 
     def stands_by(self, facts: Facts[bool]) -> bool:
         return not facts.gathered

@@ -74,6 +74,7 @@ class Window(Policy):
     kind = "window"
     gives_way = True
     watches_runs = True
+    goes_by_the_clock = True
 
     # Declared first, because the entries are read with it.
     holidays: Many[Annotated[str, Parsed(_holiday)]] = ()
@@ -148,6 +149,9 @@ class Window(Policy):
         entries = {"allows": [*self.allow, *self.allow_cron], "denies": [*self.deny, *self.deny_cron]}
         rules = "".join(f"; {verb} {' | '.join(map(str, each))}" for verb, each in entries.items() if each)
         return f"it is {facts.now.astimezone(zone):%a %H:%M} in {zone}{rules}"
+
+    def changes_ahead(self, facts: Facts, end: datetime) -> Iterable[datetime]:
+        return self.calendar.turning_points(facts.now, end, self.timezone or facts.zone)
 
     def open_times(self, start: datetime, end: datetime, zone: tzinfo) -> Iterable[tuple[datetime, datetime]]:
         return self.calendar.open_between(start, end, self.timezone or zone)

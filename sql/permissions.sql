@@ -4,6 +4,7 @@ GRANT EXECUTE ON jobguard.read_job_names TO jobguard_runner;
 GRANT EXECUTE ON jobguard.read_roster TO jobguard_runner;
 GRANT EXECUTE ON jobguard.adopt TO jobguard_runner;
 GRANT EXECUTE ON jobguard.commit_decision TO jobguard_runner;
+GRANT EXECUTE ON jobguard.[check] TO jobguard_runner;
 GRANT EXECUTE ON jobguard.verdict TO jobguard_runner;
 GRANT EXECUTE ON jobguard.call_agent TO jobguard_runner;
 GRANT EXECUTE ON jobguard.mark_delivery TO jobguard_runner;

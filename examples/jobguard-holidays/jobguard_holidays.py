@@ -15,6 +15,7 @@ class PublicHoliday(Policy):
     """Skips a run that starts on a public holiday."""
 
     kind = "public_holiday"
+    goes_by_the_clock = True
 
     country: str
     """An ISO code, such as `DE`."""
@@ -42,6 +43,14 @@ class PublicHoliday(Policy):
             while day in self.calendar:
                 day += timedelta(days=1)
             yield Skip(f"it is {name}", until=datetime.combine(day, time(), zone))
+
+    def changes_ahead(self, facts: Facts, end: datetime) -> Iterator[datetime]:
+        """Each midnight. With this, the policy works under a header in T-SQL too."""
+        zone = self.timezone or facts.zone
+        day = facts.now.astimezone(zone).date()
+        while (midnight := datetime.combine(day, time(), zone)) < end:
+            yield midnight
+            day += timedelta(days=1)
 
     def forbids(self, facts: Facts) -> bool:
         return True

@@ -59,3 +59,14 @@ def selector(args: Namespace) -> Selector | None:
 
 def add_script(parser: ArgumentParser) -> None:
     parser.add_argument("--script", action="store_true", help="print the T-SQL, with its rollback, and change nothing")
+
+
+def add_header_kind(parser: ArgumentParser) -> None:
+    kind = parser.add_mutually_exclusive_group()
+    kind.add_argument(
+        "--sql-header",
+        action="store_true",
+        default=None,
+        help="a header in T-SQL, which needs no Python on the server (the default where Agent has no CmdExec)",
+    )
+    kind.add_argument("--python-header", dest="sql_header", action="store_false", help="a header that starts Python")

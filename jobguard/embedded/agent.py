@@ -9,7 +9,7 @@ from itertools import count
 from typing import Literal
 
 from jobguard.embedded.tables import ServiceTables
-from jobguard.model.decision import Decision
+from jobguard.model.decision import Decision, Verdict
 from jobguard.model.errors import JobguardError
 from jobguard.model.header import CHECK, VERDICT
 from jobguard.model.job import NEVER, ON_FAILURE, ON_SUCCESS, QUIT_SUCCESS, Job, Step
@@ -42,6 +42,7 @@ class AgentRun:
     succeeded: bool = False
     alerted: bool = False
     cancelled: bool = False
+    verdict: Verdict | None = None
     decision: Decision | None = None
     """The latest run keeps what its check decided."""
     output: dict[str, str] = field(default_factory=dict)

@@ -58,4 +58,4 @@ def attach_jobs(guard: Guard, names: Iterable[str], options: attach.Options) -> 
             continue
         if not plan.operations:
             raise JobguardError(f"The job '{plan.job}' cannot be attached. {plan.notes[0]}")
-        guard.store.run(plan.operations)
+        guard.store.run([*attach.timetables_of([plan]), *plan.operations])

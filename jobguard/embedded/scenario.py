@@ -126,6 +126,7 @@ class Settings(_Table):
     agent_cache: Literal["live", "at_start"] = "live"
     sweep_every: Duration | None = None
     auto_attach: bool = False
+    header: Literal["python", "sql"] = "python"
     description: str = ""
     databases: Many[Name] = ()
     schedule: dict[str, Any] = {}

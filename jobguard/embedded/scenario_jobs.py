@@ -26,12 +26,14 @@ class ScenarioJobs:
         """Makes and attaches the jobs that are there from the start, and returns their ids."""
         jobs.prepare(self._guard, self._scenario.zone.key)
         self._store.run([admin.set_auto_attach(self._scenario.settings.auto_attach)])
+        if in_sql := self._scenario.settings.header == "sql":
+            self._store.run([admin.set_server_launcher(None)])  # So the sweep attaches new jobs likewise.
         first = {name: table for name, table in self._scenario.jobs.items() if table.created is None}
         ids = [self._create(name, table) for name, table in first.items()]
         self._guard.forget()  # What a name selects depends on which jobs there are.
         for on_error in {table.on_error for table in first.values()}:
             names = [name for name, table in first.items() if table.on_error == on_error]
-            jobs.attach_jobs(self._guard, names, Options(on_error=on_error))
+            jobs.attach_jobs(self._guard, names, Options(on_error=on_error, sql_header=in_sql))
         return ids
 
     def table_of(self, job: Job) -> JobTable:

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime, timedelta
-from typing import Protocol
+from typing import Literal, Protocol
 
 from jobguard.embedded.agent import Agent, AgentRun, Process
 from jobguard.embedded.sqlite.backend import Sqlite
+from jobguard.model.decision import Verdict, headline
 from jobguard.model.errors import JobguardError
 from jobguard.model.header import CHECK, DRAIN, VERDICT
 from jobguard.model.job import Job, Step
@@ -37,6 +38,9 @@ class Subsystems:
             login = self._login(run.job, step)
             if step.name in (CHECK, DRAIN) and step.subsystem != "TSQL" and (self.broken or not _starts_jobguard(step)):
                 return False, "The process could not be created: the system cannot find the file specified."
+            if step.name == CHECK and "jobguard.[check]" in (step.command or ""):
+                with login():
+                    return self._check_in_sql(run)
             if step.name == DRAIN and _starts_jobguard(step):
                 return (yield from self._drain(run, step, login))
             if (step.name == CHECK and _starts_jobguard(step)) or _gives_verdict(step):
@@ -55,10 +59,29 @@ class Subsystems:
             self._guard.store.verdict(run.job.job_id, *to_msdb(start))
             return True, "Skipped."
         checked = check(self._guard, job_id=run.job.job_id, start=start)
-        run.decision = checked.decision
+        run.decision, run.verdict = checked.decision, checked.decision.verdict
         if checked.decision.changes:
             self._agent.reload(run.job.job_id)
         return checked.decision.verdict.action == "run", checked.headline
+
+    def _check_in_sql(self, run: AgentRun) -> tuple[bool, str]:
+        """What the procedure prints cannot be had from here, so the verdict is read from the ledger."""
+        store, job_id, failure = self._guard.store, run.job.job_id, None
+        try:
+            store.check_by_timetable(job_id, *to_msdb(wall(run.start, self._agent.zone)))
+        except JobguardError as error:
+            failure = str(error)
+        self._agent.reload(job_id)
+        row = next(
+            (each for each in store.runs(job_id, 1)[0] if each.started_at == run.start.replace(microsecond=0)), None
+        )
+        if row is None:
+            return failure is None, failure or ""
+        action: Literal["run", "skip", "error"] = (
+            "run" if failure is None else "skip" if row.result == "skipped" else "error"
+        )
+        run.verdict = Verdict(action, row.reason or "", row.policy, row.skip_until)
+        return failure is None, failure or headline(run.verdict, self._agent.zone)
 
     def _drain(self, run: AgentRun, step: Step, login: Callable[[], AbstractContextManager[None]]) -> Process:
         agent, queue = self._agent, Queue(self._guard.store.backend)

@@ -1,19 +1,19 @@
 """`decide`: from a snapshot and policies to a decision, with no I/O and no clock."""
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 
-from jobguard.engine import guarding, lost, queueing
+from jobguard.engine import guarding, lost, queueing, timetabled_starts
 from jobguard.engine.faults import (
     lasting_faults,
     missed_alert,
     note_faults,
     rewiring,
-    stale_sweep,
 )
 from jobguard.engine.ledger import CLOCK_SLACK, catch_up
 from jobguard.engine.merging import merge, observations, place_changes, whatever_the_limit
 from jobguard.engine.opinions import Answer, Selected, Selection, copies_of, notify_of, remember
+from jobguard.engine.outlook import next_work
 from jobguard.engine.overrides import alert_note_changes, setting_changes
 from jobguard.engine.situation import Situation
 from jobguard.engine.starting import start_to_make
@@ -26,6 +26,8 @@ from jobguard.model.effects.base import Plan
 from jobguard.model.job import ON_SUCCESS
 from jobguard.model.snapshot import Snapshot
 from jobguard.model.state import FAILURES_KEPT
+from jobguard.model.times import SECOND, wall
+from jobguard.model.timetable import REACH
 
 
 def decide(
@@ -39,6 +41,7 @@ def decide(
     situation = Situation(snapshot, caught, selection.policies)
     state, enrolment, notify = caught.state, situation.enrolment, notify_of(selection.policies)
     lost.bring_up_to_date(situation, selection.policies)
+    of_skips = list(timetabled_starts.tell_of_skips(situation, selection.policies, notify))
 
     answers = _ask(situation, selection.policies, now, starting=starting)
     opinions = situation.opinions(answers, now)
@@ -49,6 +52,7 @@ def decide(
     found = lasting_faults(situation, selection.problems, answers, notify, starting=starting)
     faults = note_faults(state, found, snapshot.server.now, starting=starting)
     finished = with_observations(state, guarding.mark_bypasses(situation, selection.policies))
+    finished = timetabled_starts.with_would_be_skips(situation, finished)
     notices = (
         *guarding.welcome(situation, state, selection, notify),
         *selection.losses,
@@ -57,6 +61,7 @@ def decide(
         *faults.due,
         *(missed_alert(run, situation, notify) for run in caught.missed),
         *(lost.starved(situation, answers, now, notify) if starting and verdict.action == "skip" else ()),
+        *of_skips,
         *plan.notices,
     )
     to_start = None if starting or verdict.action == "error" else start_to_make(situation, selection.policies, plan)
@@ -64,6 +69,7 @@ def decide(
     _update_state(situation, answers, opinions, plan, now)
     if starting:
         lost.note_start(situation, answers, opinions, verdict, now)
+    state.next_work = _next_work(situation, selection.policies, now) if enrolment.sql_header else None
     copies = copies_of(answers, now)
     return Decision(
         job_id=snapshot.job.job_id,
@@ -92,7 +98,7 @@ def _ask(situation: Situation, policies: Sequence[Selected], now: datetime, *, s
     policies = [_selected_by_now(each, snapshot.server.now) for each in policies]
     for selected, opinion in situation.ask(policies, now, starting=starting):
         if misfit := queueing.misfit(selected, snapshot):
-            opinion = opinion._replace(fault=f"{misfit}. Run `jobguard attach` on the job again.", forbids=True)
+            opinion = opinion._replace(fault=f"{misfit}. {queueing.REATTACH}", forbids=True)
         answers.append(Answer(selected, opinion))
     return answers
 
@@ -118,6 +124,12 @@ def _judge(situation: Situation, selection: Selection, opinions: Sequence[Opinio
     return verdict
 
 
+def _next_work(situation: Situation, policies: Sequence[Selected], now: datetime) -> str | None:
+    can_skip = [each for each in policies if each.enforced and each.policy and each.policy.answers_ahead()]
+    coming = next_work(situation, can_skip, now + SECOND, REACH).at
+    return wall(coming, UTC).isoformat(timespec="seconds") if coming else None
+
+
 def _places(situation: Situation, plan: Plan, now: datetime) -> tuple[Place, ...] | None:
     """A start that is skipped gives back any place that the sweep kept for it."""
     wanted = whatever_the_limit(plan.places) if situation.enrolment.runs_once_at(now) else plan.places
@@ -132,8 +144,6 @@ def _changes(situation: Situation, selection: Selection, opinions: Sequence[Opin
         yield from error_route_changes(job, situation.enrolment, opinions)
         yield from queueing.route_changes(job, situation.queue, policies)
     yield from queueing.changes(job, situation.queue, policies)
-    if plan.starting:
-        yield from stale_sweep(snapshot.server)
     until, named_until = situation.enrolment.paused_until, situation.enrolment.named_until
     if until and until > snapshot.server.now and until != named_until and situation.is_protected:
         yield Action("protect", "ended a pause that did not name it, since it is protected")

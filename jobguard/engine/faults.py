@@ -8,9 +8,8 @@ from jobguard.engine import queueing
 from jobguard.engine.facts import moment
 from jobguard.engine.opinions import Answer
 from jobguard.engine.situation import Situation
-from jobguard.model.changes import Action, Notice
+from jobguard.model.changes import Notice
 from jobguard.model.run import Run
-from jobguard.model.snapshot import Server
 from jobguard.model.state import State
 from jobguard.model.times import is_a_day_from, show
 
@@ -80,18 +79,6 @@ def _due(state: State, faults: Sequence[Notice], known: Collection[str], now: da
         if fault.text not in known or is_a_day_from(last_told, now):
             state.told[fault.text] = now.timestamp()
             yield fault._replace(again=fault.text in known)
-
-
-def stale_sweep(server: Server) -> Iterator[Action]:
-    """The store lets only one of the checks that notice it tell."""
-    if server.swept and server.sweep_is_stale and is_a_day_from(server.stale_told, server.now):
-        text = (
-            f"No sweep has finished since {show(server.swept, server.zone)}. Until one does, a job can lose its guard "
-            "unnoticed, and requests can wait. Check the job 'jobguard sweep', or whatever else runs `jobguard sweep`."
-        )
-        yield Action(
-            "sweep_stale", "told that the sweep has stopped", notice=Notice("sweep_stale", text, server.operator)
-        )
 
 
 def missed_alert(run: Run, situation: Situation, notify: str | None) -> Notice:

@@ -12,10 +12,11 @@ from jobguard.engine.opinions import Answer, Selected
 from jobguard.engine.policy import Policy, keeps_hours
 from jobguard.engine.situation import Situation
 from jobguard.model.changes import Notice
-from jobguard.model.decision import PAUSE, Opinion, Verdict
+from jobguard.model.decision import Opinion, Verdict
 from jobguard.model.effects.skip import Skip
 from jobguard.model.errors import JobguardError
 from jobguard.model.job import Job
+from jobguard.model.run import Objection
 from jobguard.model.state import LOST, State
 from jobguard.model.times import SECOND
 
@@ -39,9 +40,15 @@ def bring_up_to_date(situation: Situation, policies: Sequence[Selected]) -> None
         if run.was_work:
             _settle(state, run.started)
         elif is_unseen and run.result == "skipped" and run.run_id and not made_by_the_sweep(state, run.started):
-            _add(state, LOST, run.started)  # The verdict step held it for a pause, with no check.
+            # With no check of either kind, the verdict step held it for a pause.
+            row = situation.checked_in_sql(run)
+            skips = [each for each in row.objections or () if each.verdict == "skip"] if row else []
+            _note_skips(state, policies, [(each.policy, each) for each in skips], run.started)
         if is_unseen:
             _saw_start(state, run.started)
+    for row in situation.snapshot.open_runs[-1:]:
+        if row.verdict == "run":
+            _settle(state, row.started)
     has_no_work = state.standby or (situation.queue is not None and not situation.queue.open)
     if state.lost and (has_no_work or not makers):
         state.lost = {}
@@ -50,21 +57,26 @@ def bring_up_to_date(situation: Situation, policies: Sequence[Selected]) -> None
 def note_start(
     situation: Situation, answers: Sequence[Answer], opinions: Sequence[Opinion], verdict: Verdict, start: datetime
 ) -> None:
-    """A skip that says that no work was lost outweighs the rest, and a loss outweighs a deferral."""
     state = situation.state
     is_kept = any(each.selected.policy and each.selected.policy.makes_up_starts for each in answers)
     if verdict.action == "run":
         _settle(state, start)
     elif verdict.action == "skip" and is_kept and not state.standby and not made_by_the_sweep(state, start):
-        keys = {each.selected.name: each.selected.memory_key for each in answers} | {PAUSE: LOST}
         skips = [
             (each.policy, skip) for each in opinions if each.enforced for skip in each.effects if isinstance(skip, Skip)
         ]
-        if all(skip.lost for _, skip in skips):
-            is_deferred = all(skip.deferred for _, skip in skips)
-            for key in {keys[policy] for policy, _ in skips} if is_deferred else {LOST}:
-                _add(state, key, start)
+        _note_skips(state, [each.selected for each in answers], skips, start)
     _saw_start(state, start)
+
+
+def _note_skips(
+    state: State, policies: Sequence[Selected], skips: Sequence[tuple[str, Skip | Objection]], start: datetime
+) -> None:
+    """A skip that says that no work was lost outweighs the rest, and a loss outweighs a deferral."""
+    if all(skip.lost for _, skip in skips):
+        deferrers = {policy for policy, _ in skips} if all(skip.deferred for _, skip in skips) else set()
+        for key in [each.memory_key for each in policies if each.name in deferrers] or [LOST]:
+            _add(state, key, start)
 
 
 def made_by_the_sweep(state: State, start: datetime) -> bool:

@@ -112,7 +112,9 @@ def ask(selected: Selected, facts: Facts) -> Opinion:
     policy = selected.policy
     if policy is not None and selected.fault is None:
         try:
-            effects, forbids = isolated(type(policy).__module__, lambda: _answer(policy, facts))
+            effects, forbids = isolated(
+                type(policy).__module__, lambda: (effects_of(policy, facts), bool(policy.forbids(facts)))
+            )
             return Opinion(selected.name, selected.enforced, effects, forbids)
         except JobguardError as error:
             selected = selected.failed(error)
@@ -123,13 +125,13 @@ def ask(selected: Selected, facts: Facts) -> Opinion:
     return Opinion(selected.name, selected.enforced, forbids=forbids, fault=selected.fault, crash=selected.crash)
 
 
-def _answer(policy: Policy, facts: Facts) -> tuple[tuple[Effect, ...], bool]:
+def effects_of(policy: Policy, facts: Facts) -> tuple[Effect, ...]:
     effects: list[Effect] = []
     for effect in policy.decide(facts) or ():
         if not (isinstance(effect, Effect) and effect.is_valid()) or len(effects) >= _MOST_EFFECTS:
             raise InvalidEffectError(f"decide gave {effect!r:.100}, which is not a valid effect")
         effects += [*effect.implies(), effect]
-    return tuple(effects), bool(policy.forbids(facts))
+    return tuple(effects)
 
 
 def notify_of(policies: Sequence[Selected]) -> str | None:

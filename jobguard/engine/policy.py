@@ -8,6 +8,7 @@ from jobguard.engine.facts import Facts, Outside
 from jobguard.engine.settings import Many, NamePattern, Recipient, Settings
 from jobguard.model.effects.base import Effect
 from jobguard.model.job import Job
+from jobguard.model.timetable import Condition
 
 
 class Policy(Settings):
@@ -27,6 +28,8 @@ class Policy(Settings):
     """True to keep pauses, and the policies that give way, off the job unless they give its exact name."""
     gives_way: ClassVar[bool] = False
     """True if the policy applies to a protected job only where it gives the job's exact name."""
+    goes_by_the_clock: ClassVar[bool] = False
+    """True if its skips depend only on its settings and the time, so that they are worked out once for all its jobs."""
 
     jobs: Many[NamePattern] = ()
     """Job names; `*` and `?` are wildcards."""
@@ -68,6 +71,25 @@ class Policy(Settings):
     def open_times(self, start: datetime, end: datetime, zone: tzinfo) -> Iterable[tuple[datetime, datetime]] | None:
         """For `report` and `validate --show`: when the policy lets work start. None if time plays no part."""
         return None
+
+    def changes_ahead(self, facts: Facts, end: datetime) -> Iterable[datetime]:
+        """For a header in T-SQL: in order, the times until `end` at which `decide` may begin or end a skip.
+
+        `decide` is asked about each with today's facts, and again by each sweep. By default they are `open_times`.
+        """
+        stretches = self.open_times(facts.now, end, facts.zone) or ()
+        return sorted({edge for stretch in stretches for edge in stretch})
+
+    def conditions(self) -> Iterable[Condition]:
+        """For a header in T-SQL: what it is to test at each start, for skips that cannot be known ahead."""
+        return ()
+
+    def answers_ahead(self) -> bool:
+        """Whether `decide` is asked ahead for a timetable."""
+        return keeps_hours(self) or type(self).changes_ahead is not Policy.changes_ahead
+
+    def fits_a_timetable(self) -> bool:
+        return self.answers_ahead() or type(self).conditions is not Policy.conditions or not self.needs_header
 
 
 def keeps_hours(policy: Policy | None) -> bool:

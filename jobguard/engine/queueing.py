@@ -13,6 +13,7 @@ from jobguard.model.run import Run
 from jobguard.model.snapshot import QueueDepth, Snapshot
 from jobguard.model.state import State
 
+REATTACH = "Run `jobguard attach` on the job again."
 STRANDED = (
     "Requests are waiting, but no on_demand policy selects the job, so it runs on its schedule and they stay open. "
     "Put the policy back in force, or stop submitting."
@@ -56,6 +57,11 @@ def misfit(selected: Selected, snapshot: Snapshot) -> str | None:
     if policy.drained:
         return f"its workloads need the step '{DRAIN}', which the job lacks"
     return f"it has run = 'steps', but the job has the step '{DRAIN}'"
+
+
+def with_misfits(policies: Sequence[Selected], snapshot: Snapshot) -> list[Selected]:
+    """Each that does not fit the job's steps has that as its fault."""
+    return [each._replace(fault=f"{why}. {REATTACH}") if (why := misfit(each, snapshot)) else each for each in policies]
 
 
 def follow_polling(

@@ -12,6 +12,7 @@ from jobguard.engine.policy import keeps_hours
 from jobguard.model.decision import PAUSE, Opinion
 from jobguard.model.effects.skip import Skip
 from jobguard.model.inspection import header_fault
+from jobguard.model.run import OpenRun, Run
 from jobguard.model.snapshot import Enrolment, Snapshot
 from jobguard.model.state import LOST
 
@@ -28,7 +29,10 @@ class Situation:
         self.queue = queueing.once_settled(snapshot, self.caught.finished)
         self.header_fault = header_fault(snapshot)
         self._policies = policies
-        self._record, self._finished = Record.of(self.state), tuple(self.caught.finished)
+        self._checked_in_sql: dict[int | None, OpenRun] = {
+            row.run_id: row for row in snapshot.open_runs if row.objections is not None
+        }
+        self.record, self._finished = Record.of(self.state), tuple(self.caught.finished)
         # One that is dated in the future would end every delay until then.
         resumed = self.enrolment.resumed
         self._resumed = resumed if resumed and resumed <= snapshot.server.now + CLOCK_SLACK else None
@@ -42,7 +46,7 @@ class Situation:
             starting=starting,
             has_header=self.enrolment.header,
             run_once=self._was_let_in() if running_since else self.enrolment.runs_once_at(now),
-            record=self._record,
+            record=self.record,
             finished=() if running_since else self._finished,
             resumed=self._resumed,
             queue=self.queue,
@@ -66,10 +70,22 @@ class Situation:
         skips = filter(None, (opinion.skip() for _, opinion in self.ask(windows, start, starting=True)))
         return max(skips, key=lambda skip: skip.end, default=None)
 
+    @property
+    def let_past(self) -> list[str]:
+        """The policies, and the pause, that would have skipped the latest start but for `run-once`."""
+        rows = self.snapshot.open_runs
+        if rows and rows[-1].objections is not None:
+            return [each.policy for each in rows[-1].objections if each.verdict == "skip" and rows[-1].verdict == "run"]
+        return self.state.let_past or []
+
     def _was_let_in(self) -> bool:
         """Whether the run in hand would have been skipped but for `run-once`."""
-        checked, since = moment(self.state.last_start), self.job.running_since
-        return bool(self.state.let_past and checked and since and abs(checked - since) <= CLOCK_SLACK)
+        rows, since = self.snapshot.open_runs, self.job.running_since
+        return bool(self.let_past and rows and since and abs(rows[-1].started - since) <= CLOCK_SLACK)
+
+    def checked_in_sql(self, run: Run) -> OpenRun | None:
+        """The run's ledger row, if a header in T-SQL judged its start."""
+        return self._checked_in_sql.get(run.run_id)
 
     def _starts(self, key: str) -> Starts | None:
         times = self.state.lost.get(key)
@@ -104,7 +120,7 @@ class Situation:
     def with_record(self, record: Record) -> "Situation":
         """For asking about a start that is past."""
         earlier = copy(self)
-        earlier._record, earlier._finished = record, ()
+        earlier.record, earlier._finished = record, ()
         return earlier
 
     def opinions_on_a_start(self, policies: Sequence[Selected], at: datetime) -> list[Opinion]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from jobguard.model.changes import Reroute
-from jobguard.model.decision import NO_OBJECTION, PAUSE, Opinion, Verdict
+from jobguard.model.decision import NO_OBJECTION, PAUSE, RUN_ONCE, Opinion, Verdict
 from jobguard.model.header import CHECK, VERDICT, error_route
 from jobguard.model.job import Job
 from jobguard.model.snapshot import Enrolment
@@ -22,7 +22,7 @@ def verdict_of(opinions: Sequence[Opinion], run_once: bool) -> Verdict:
     for opinion in enforced:
         if opinion.fault:
             return Verdict("error", opinion.fault, opinion.policy)
-    return Verdict("run", "run-once was asked for" if run_once else NO_OBJECTION)
+    return Verdict("run", RUN_ONCE if run_once else NO_OBJECTION)
 
 
 def wanted_on_error(by_hand: str | None, opinions: Sequence[Opinion]) -> str:

@@ -1,6 +1,6 @@
 """The result of `decide`: a verdict, and everything to write."""
 
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import Literal, NamedTuple
 
 from jobguard.model.changes import Change, ClaimTerms, Notice, Place, StartWish, StopWish
@@ -8,9 +8,10 @@ from jobguard.model.effects.base import Effect
 from jobguard.model.effects.skip import Skip
 from jobguard.model.run import Run
 from jobguard.model.state import PolicyCopy, State
+from jobguard.model.times import show
 
 PAUSE = "(pause)"
-NO_OBJECTION = "no policy objects"
+NO_OBJECTION, RUN_ONCE = "no policy objects", "run-once was asked for"
 
 
 class Opinion(NamedTuple):
@@ -35,6 +36,17 @@ class Verdict(NamedTuple):
     reason: str = ""
     policy: str | None = None
     until: datetime | None = None
+
+
+def headline(verdict: Verdict, zone: tzinfo) -> str:
+    """One short sentence: what, by which policy, and until when."""
+    by = ""
+    if verdict.policy:
+        who = "a pause" if verdict.policy == PAUSE else f"policy '{verdict.policy}'"
+        by = f" in {who}" if verdict.action == "error" else f" by {who}"
+    until = f" until {show(verdict.until, zone)}" if verdict.until else ""
+    word = {"run": "Run", "skip": "Skip", "error": "Error"}[verdict.action]
+    return f"{word}{by}{until}: {' '.join(verdict.reason.split())[:400].rstrip('.')}."
 
 
 class Decision(NamedTuple):

@@ -1,18 +1,19 @@
 """Whether a job's header is still as `attach` wrote it: its steps, their commands and their routes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from jobguard.model.header import CHECK, DRAIN, OURS, VERDICT
 from jobguard.model.job import GO_TO, QUIT_FAILURE, QUIT_SUCCESS, Job, Route, Step
-from jobguard.model.launcher import VERDICT_COMMAND, Launcher, read_command
+from jobguard.model.launcher import SQL_CHECK_COMMAND, VERDICT_COMMAND, Launcher, read_command
 from jobguard.model.snapshot import Snapshot
 
 ALERT_NOTE = " -- jobguard has muted: ["
 """How the note that `jobguard.write_alert_note` leaves in a job begins."""
 _COMMANDS = {CHECK: "check", DRAIN: "drain"}
+_SQL_COMMANDS = {CHECK: SQL_CHECK_COMMAND, VERDICT: VERDICT_COMMAND}
 
 
 class HeaderFault(NamedTuple):
@@ -47,9 +48,9 @@ def header_fault(snapshot: Snapshot) -> HeaderFault | None:
     if enrolment is None or not enrolment.header:
         return None
     if enrolment.arrived:  # Its script may be from any server, and the sweep has yet to renew its commands.
-        return _fault(job.steps, job.start_step, enrolment.start_step, None)
+        return _fault(job.steps, job.start_step, enrolment.start_step, enrolment.sql_header, None)
     folder = enrolment.policy_path or snapshot.server.policy_path
-    return _fault(job.steps, job.start_step, enrolment.start_step, (enrolment.launcher, folder))
+    return _fault(job.steps, job.start_step, enrolment.start_step, enrolment.sql_header, (enrolment.launcher, folder))
 
 
 def overwritten(steps: tuple[Step, ...]) -> HeaderFault | None:
@@ -61,6 +62,12 @@ def overwritten(steps: tuple[Step, ...]) -> HeaderFault | None:
             text += ", which runs whenever the check holds a start back"
         return HeaderFault("overwritten", text, step.name)
     return None
+
+
+def checks_in_sql(steps: Sequence[Step]) -> bool | None:
+    """By a job's steps, whatever jobguard has on record. None if they have no check of jobguard's."""
+    check = next((step for step in steps if step.name == CHECK and _is_ours(step)), None)
+    return check and _is_our_sql(check)
 
 
 def half_built(job: Job) -> str | None:
@@ -75,7 +82,11 @@ def half_built(job: Job) -> str | None:
 
 @lru_cache(maxsize=256)
 def _fault(
-    steps: tuple[Step, ...], start_step: int, own_start: int, recorded: tuple[Launcher | None, str | None] | None
+    steps: tuple[Step, ...],
+    start_step: int,
+    own_start: int,
+    sql_header: bool,
+    recorded: tuple[Launcher | None, str | None] | None,
 ) -> HeaderFault | None:
     if fault := overwritten(steps) or (recorded and _edited(steps, *recorded)):
         return fault
@@ -84,7 +95,7 @@ def _fault(
         missing = f"the step '{VERDICT if check else CHECK}' is missing" if check or verdict else "the header is gone"
         return HeaderFault("broken", missing)
     for step in filter(None, (check, verdict, drain)):
-        if not _can_run(step):
+        if not _can_run(step, in_sql=step is verdict or (step is check and sql_header)):
             return HeaderFault("broken", f"the step '{step.name}' has lost its command or its settings")
     if start_step < check.step_id:
         return HeaderFault("broken", f"the job starts at step {start_step}, which was put in front of '{CHECK}'")
@@ -114,17 +125,23 @@ def _route_fault(
 
 
 def _is_ours(step: Step) -> bool:
-    if step.name == VERDICT:
-        command = re.sub(re.escape(ALERT_NOTE) + r"[^]\n]*]", "", step.command or "")
-        return command.split() == VERDICT_COMMAND.split()
+    return _is_our_sql(step) or _is_our_program(step)
+
+
+def _is_our_sql(step: Step) -> bool:
+    command = re.sub(re.escape(ALERT_NOTE) + r"[^]\n]*]", "", step.command or "")
+    return step.name in _SQL_COMMANDS and command.split() == _SQL_COMMANDS[step.name].split()
+
+
+def _is_our_program(step: Step) -> bool:
     written = read_command(step.command)
-    return written is not None and written.name == _COMMANDS[step.name]
+    return written is not None and written.name == _COMMANDS.get(step.name)
 
 
-def _can_run(step: Step) -> bool:
-    if step.name == VERDICT:
-        return _is_ours(step) and step.subsystem.upper() == "TSQL" and (step.database or "").lower() == "msdb"
-    return _is_ours(step) and step.subsystem.upper() == "CMDEXEC" and step.success_code == 0
+def _can_run(step: Step, in_sql: bool) -> bool:
+    if in_sql:
+        return _is_our_sql(step) and step.subsystem.upper() == "TSQL" and (step.database or "").lower() == "msdb"
+    return _is_our_program(step) and step.subsystem.upper() == "CMDEXEC" and step.success_code == 0
 
 
 def _renamed(steps: tuple[Step, ...]) -> Iterator[Step]:

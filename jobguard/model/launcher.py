@@ -9,8 +9,9 @@ from typing import NamedTuple
 from jobguard.model.errors import JobguardError
 
 _JOB_ID = "DECLARE @job_id uniqueidentifier = CONVERT(uniqueidentifier, $(ESCAPE_NONE(JOBID)));"
-VERDICT_COMMAND = f"""{_JOB_ID}
-EXEC jobguard.verdict @job_id = @job_id, @run_date = $(ESCAPE_NONE(STRTDT)), @run_time = $(ESCAPE_NONE(STRTTM));"""
+_THIS_RUN = "@job_id = @job_id, @run_date = $(ESCAPE_NONE(STRTDT)), @run_time = $(ESCAPE_NONE(STRTTM))"
+SQL_CHECK_COMMAND = f"{_JOB_ID}\nEXEC jobguard.[check] {_THIS_RUN};"
+VERDICT_COMMAND = f"{_JOB_ID}\nEXEC jobguard.verdict {_THIS_RUN};"
 SWEEP_FAILED_COMMAND = f"{_JOB_ID}\nEXEC jobguard.sweep_failed @job_id = @job_id;"
 _JOB = " --job-id $(ESCAPE_NONE(JOBID))"
 _ARGUMENTS = {

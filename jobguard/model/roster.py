@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from jobguard.model.header import OURS, start_behind_header
+from jobguard.model.inspection import checks_in_sql
 from jobguard.model.job import Job
 from jobguard.model.snapshot import Enrolment, Snapshot
 
@@ -50,7 +51,9 @@ class Roster(NamedTuple):
         if has_header_steps(job):
             leads_to = start_behind_header(job.steps)
             enrolment = enrolment or Enrolment(arrived="copy")
-            enrolment = enrolment._replace(header=True, start_step=leads_to or enrolment.start_step)
+            in_sql = checks_in_sql(job.steps)
+            in_sql = enrolment.sql_header if in_sql is None else in_sql
+            enrolment = enrolment._replace(header=True, sql_header=in_sql, start_step=leads_to or enrolment.start_step)
         return snapshot._replace(enrolment=enrolment)
 
     def notes_on(self, jobs: Collection[Job]) -> dict[str, Unattached]:

@@ -20,6 +20,21 @@ class AgentOutcome(NamedTuple):
     """The name of the step that ran last, while history still has it."""
 
 
+class Objection(NamedTuple):
+    """What a policy has against a start, as a header in T-SQL reads it."""
+
+    policy: str
+    verdict: str
+    """`skip`, `error`, or `observe` for a policy that is not enforced."""
+    reason: str = ""
+    until: datetime | None = None
+    firm: bool = False
+    lost: bool = True
+    deferred: bool = False
+    last_resume: datetime | None = None
+    """If it is given, a later `resume` ends the objection."""
+
+
 class OpenRun(NamedTuple):
     """A ledger row that still waits for its outcome."""
 
@@ -32,6 +47,8 @@ class OpenRun(NamedTuple):
     """Whether the header let the work start; None for a skip that the verdict step has not consumed."""
     stop: str | None = None
     """`failure` or `neutral`, if the sweep has stopped the run."""
+    objections: tuple[Objection, ...] | None = None
+    """Those that held, if a header in T-SQL judged the start."""
 
 
 class Run(NamedTuple):

@@ -1,5 +1,6 @@
 """Everything that one decision needs, read at once."""
 
+from collections.abc import Mapping
 from datetime import datetime, timedelta, tzinfo
 from typing import Any, Literal, NamedTuple
 
@@ -43,6 +44,19 @@ class HeldPlace(NamedTuple):
     """False while the place is kept for a run that Agent does not show yet."""
 
 
+class StoredTimetable(NamedTuple):
+    id: int
+    fingerprint: str
+    starts_at: datetime
+    renews_at: datetime
+    ends_at: datetime
+    is_whole: bool
+
+    def is_good_at(self, now: datetime) -> bool:
+        """Whether a sweep has no need to write it again, if its fingerprint is right."""
+        return self.is_whole and self.starts_at <= now < self.renews_at
+
+
 class Server(NamedTuple):
     now: datetime
     zone: tzinfo
@@ -66,18 +80,11 @@ class Server(NamedTuple):
     sweep_gap: timedelta | None = None
     """The time between the last two sweeps."""
     sweep_allowance: timedelta = LEAST_SWEEP_ALLOWANCE
-    stale_told: datetime | None = None
     agent_last_seen: datetime | None = None
     """When Agent last started or ended a job before it was stopped. Only a read of every job has it."""
     places: tuple[HeldPlace, ...] = ()
-
-    @property
-    def sweep_is_stale(self) -> bool:
-        """Time in which Agent was stopped does not count, and a sweep that is dated far ahead is as good as none."""
-        if self.swept is None:
-            return False
-        since_agent_started = self.now - self.agent_started if self.agent_started else timedelta.max
-        return min(abs(self.now - self.swept), abs(since_agent_started)) > self.sweep_allowance
+    timetables: Mapping[int, StoredTimetable] = {}
+    """Those of the jobs that were read, by id."""
 
 
 class QueueDepth(NamedTuple):
@@ -134,6 +141,13 @@ class Enrolment(NamedTuple):
     run_once_until: datetime | None = None
     pause_ended: datetime | None = None
     """The end of the last pause that `resume` cleared."""
+    sql_header: bool = False
+    """Whether its header's check is `jobguard.[check]`, which reads a timetable."""
+    timetable_id: int | None = None
+
+    @property
+    def checks_in_python(self) -> bool:
+        return self.header and not self.sql_header
 
     def runs_once_at(self, start: datetime) -> bool:
         """Whether `run-once` is still good for a start."""
@@ -153,6 +167,10 @@ class Snapshot(NamedTuple):
     claimed: tuple[Claimed, ...] = ()
     others: tuple[Any, ...] = ()
     """The snapshots of the jobs that its last good policies ask about. Only a read of one job has them."""
+
+    @property
+    def timetable(self) -> StoredTimetable | None:
+        return self.server.timetables.get(self.enrolment.timetable_id or 0) if self.enrolment else None
 
     def override(self, setting: Setting[Any]) -> Override | None:
         for each in self.overrides:

@@ -78,6 +78,8 @@ class State:
     let_past: list[str] | None = None
     """The skips that `run-once` let the latest start past; None if it was an ordinary start."""
     observed: str | None = None
+    next_work: str | None = None
+    """For the views, if the job has a timetable. It is in UTC, as T-SQL reads it."""
     resumed: float | None = None
     """The time of the latest `resume` that a decision has seen."""
     queue_mode: Literal["observed", "on demand", "polling"] | None = None

@@ -5,6 +5,7 @@ datetime is a reading of some wall clock.
 """
 
 import re
+from bisect import bisect_left
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from functools import cache, lru_cache
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
@@ -103,6 +104,17 @@ def past_instant(reading: datetime, zone: tzinfo, now: datetime) -> datetime:
         return first
     later = instant(reading.replace(fold=1), zone)
     return later if first < later <= now else first
+
+
+def next_clock_change(start: datetime, zone: tzinfo, within: timedelta = timedelta(days=400)) -> datetime | None:
+    """The first instant after `start` at which the zone has another offset."""
+    offset, start = start.astimezone(zone).utcoffset(), start.replace(microsecond=0)
+
+    def has_changed(seconds: int) -> bool:
+        return (start + seconds * SECOND).astimezone(zone).utcoffset() != offset
+
+    days = next((days for days in range(1, within.days + 1) if has_changed(days * WHOLE_DAY)), None)
+    return start + bisect_left(range(days * WHOLE_DAY), True, key=has_changed) * SECOND if days else None
 
 
 def is_a_day_from(earlier: datetime | None, now: datetime) -> bool:

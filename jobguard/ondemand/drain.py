@@ -55,7 +55,7 @@ class Drain:
         self._managed, self.methods = self._methods(snapshot)
         # Whatever `run-once` let this run past does not stop its drain either.
         situation = self._view[0]
-        self._waived = (situation.state.let_past or []) if snapshot.job.running_since else []
+        self._waived = situation.let_past if snapshot.job.running_since else []
         self._waived_pause = situation.enrolment.paused_until if PAUSE in self._waived else None
         self._terms = {
             name: Terms(name, each.attempts, round(each.retry_after.total_seconds()), lease_seconds, self._waived_pause)

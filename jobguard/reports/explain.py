@@ -14,14 +14,13 @@ from jobguard.engine.opinions import Selected, Selection
 from jobguard.engine.outlook import next_work
 from jobguard.engine.situation import Situation
 from jobguard.engine.watch import watch
-from jobguard.model.decision import PAUSE, Opinion, Verdict
+from jobguard.model.decision import PAUSE, Opinion, Verdict, headline
 from jobguard.model.errors import JobguardError
 from jobguard.model.inspection import command_for
 from jobguard.model.snapshot import Snapshot
 from jobguard.model.text import fold
 from jobguard.model.times import instant, show
 from jobguard.reports.status import Status, status_of
-from jobguard.runtime.check import headline
 from jobguard.runtime.guard import Guard
 
 

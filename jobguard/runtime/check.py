@@ -1,13 +1,13 @@
 """The header's first step: gather, decide, act."""
 
-from datetime import datetime, tzinfo
+from datetime import datetime
 from typing import NamedTuple
 
 from jobguard.engine.decide import decide
-from jobguard.model.decision import PAUSE, Decision, Verdict
+from jobguard.model.decision import Decision, headline
 from jobguard.model.errors import ConflictError, JobguardError
 from jobguard.model.snapshot import Snapshot
-from jobguard.model.times import past_instant, show
+from jobguard.model.times import past_instant
 from jobguard.runtime.guard import Guard
 from jobguard.store.store import Receipt
 
@@ -48,14 +48,3 @@ def check(
             if not tries_left:
                 raise
     raise AssertionError("unreachable")
-
-
-def headline(verdict: Verdict, zone: tzinfo) -> str:
-    """One short sentence: what, by which policy, and until when."""
-    by = ""
-    if verdict.policy:
-        who = "a pause" if verdict.policy == PAUSE else f"policy '{verdict.policy}'"
-        by = f" in {who}" if verdict.action == "error" else f" by {who}"
-    until = f" until {show(verdict.until, zone)}" if verdict.until else ""
-    word = {"run": "Run", "skip": "Skip", "error": "Error"}[verdict.action]
-    return f"{word}{by}{until}: {' '.join(verdict.reason.split())[:400].rstrip('.')}."

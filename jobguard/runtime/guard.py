@@ -58,6 +58,8 @@ class Guard:
     def select(self, snapshot: Snapshot) -> Selection:
         enrolment = snapshot.enrolment
         selection = self.library_of(snapshot).select(snapshot.job, enrolment.policies if enrolment else ())
+        if enrolment and enrolment.sql_header:
+            return for_a_timetable(selection)
         return selection if enrolment is None or enrolment.header else without_header(selection, snapshot.job.name)
 
     def gathered(self, snapshot: Snapshot, gatherer: Gatherer | None = None) -> Selection:
@@ -78,6 +80,20 @@ class Guard:
         """For a check or a drain that a step started. The script of a job that is new here can name any folder."""
         if snapshot.enrolment and snapshot.enrolment.arrived:
             self.path = None
+
+
+def for_a_timetable(selection: Selection) -> Selection:
+    """A policy that a header in T-SQL cannot enforce has a fault."""
+
+    def checked(each: Selected) -> Selected:
+        if each.policy is None or each.policy.fits_a_timetable():
+            return each
+        return each._replace(
+            fault=f"its kind '{each.copy.definition['kind']}' cannot say its skips ahead, as a header in T-SQL needs. "
+            "Attach the job with --python-header, or exclude it from the policy."
+        )
+
+    return selection._replace(policies=tuple(map(checked, selection.policies)))
 
 
 def without_header(selection: Selection, job_name: str) -> Selection:

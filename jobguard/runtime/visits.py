@@ -1,14 +1,15 @@
 """The sweep's visit to each attached job: what a check would do, except skip."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from jobguard.engine.decide import decide
-from jobguard.engine.guarding import CHECK_TAKES, is_settled, runs_unchecked
+from jobguard.engine.guarding import CHECK_TAKES, is_settled, runs_unchecked, why_unjudged
 from jobguard.engine.isolation import TOO_SLOW
-from jobguard.engine.opinions import Selected
+from jobguard.engine.opinions import Selected, Selection
 from jobguard.engine.policy import keeps_hours
+from jobguard.engine.queueing import with_misfits
 from jobguard.engine.starting import Starter
 from jobguard.engine.watch import watch, watches
 from jobguard.model.decision import Decision
@@ -18,6 +19,7 @@ from jobguard.model.state import State
 from jobguard.runtime.check import TRIES
 from jobguard.runtime.gather import Gatherer
 from jobguard.runtime.guard import Guard
+from jobguard.runtime.timetables import Timetables
 from jobguard.store.rows import Committed
 
 
@@ -56,12 +58,15 @@ class Visits:
         """`obstacles` say, by a job's id, why its header has not been put back."""
         self._guard, self._log, self._obstacles = guard, log, obstacles
         self._gatherer, self._starter = Gatherer(guard.store, every_job), Starter()
+        self._timetables = Timetables()
         self._stuck: dict[str, str] = {}
 
     def visit(self, snapshots: Iterable[Snapshot]) -> None:
         """A job that changes between its snapshot and its commit is read again."""
         for _ in range(TRIES):
             decided = list(self._worth_acting_on(snapshots))
+            with self._log.going_on("The timetables"):  # Before any start, which they will judge.
+                self._timetables.write(self._guard.store)
             starting = self._starter.choose((each for _, each in decided), decided[0][0].server) if decided else set()
             news = [decision for snapshot, decision in decided if _says_anything(decision, snapshot)]
             committed = self._guard.store.commit_all(news)
@@ -85,20 +90,37 @@ class Visits:
 
     def _decide(self, snapshot: Snapshot, enrolment: Enrolment) -> Decision | None:
         job, now, obstacle = snapshot.job, snapshot.server.now, self._obstacles.get(snapshot.job.job_id)
-        if job.running_since and abs(now - job.running_since) < CHECK_TAKES:
+        has_just_started = bool(job.running_since and abs(now - job.running_since) < CHECK_TAKES)
+        if has_just_started and enrolment.checks_in_python:
             return None  # A commit now would drop the changes that its check is making.
-        only_watches = job.running_since or (enrolment.arrived and not is_settled(snapshot))
-        asked = _bears_on_a_run if only_watches and not runs_unchecked(snapshot) else bool
+        is_arriving = bool(enrolment.arrived and not is_settled(snapshot))
+        only_watches = job.running_since or is_arriving
+        asks_only_some = only_watches and enrolment.checks_in_python and not runs_unchecked(snapshot)
+        selection = self._select(snapshot, _bears_on_a_run if asks_only_some else bool)
+        if enrolment.sql_header and not why_unjudged(snapshot, selection):
+            self._timetables.review(snapshot, with_misfits(selection.policies, snapshot))
+        if not only_watches:
+            return self._noted(snapshot, selection, decide(snapshot, selection, now, starting=False, obstacle=obstacle))
+        watched = None if has_just_started else self._noted(snapshot, selection, watch(snapshot, selection, obstacle))
+        has_news = watched and (watched.to_stop or _says_anything(watched, snapshot))
+        if has_news or is_arriving or enrolment.checks_in_python or not snapshot.history:
+            return watched
+        # A job can be running at every sweep, and only a check in Python would count its runs.
+        as_idle = snapshot._replace(job=job._replace(running_since=None))
+        decision = decide(as_idle, selection, now, starting=False, obstacle=obstacle)
+        return self._noted(snapshot, selection, decision._replace(to_start=None))
+
+    def _select(self, snapshot: Snapshot, gathering: Callable[[Selected], bool]) -> Selection:
         selection = self._gatherer.gather(
-            self._guard.select(snapshot), snapshot, self._guard.library_of(snapshot), asked
+            self._guard.select(snapshot), snapshot, self._guard.library_of(snapshot), gathering
         )
-        if self._stuck:
-            policies = (each._replace(fault=self._stuck.get(each.name, each.fault)) for each in selection.policies)
-            selection = selection._replace(policies=tuple(policies))
-        if only_watches:
-            decision = watch(snapshot, selection, obstacle)
-        else:
-            decision = decide(snapshot, selection, now, starting=False, obstacle=obstacle)
+        if not self._stuck:
+            return selection
+        policies = (each._replace(fault=self._stuck.get(each.name, each.fault)) for each in selection.policies)
+        return selection._replace(policies=tuple(policies))
+
+    def _noted(self, snapshot: Snapshot, selection: Selection, decision: Decision) -> Decision:
+        job = snapshot.job
         self._stuck |= {each.policy: each.fault for each in decision.opinions if each.fault and TOO_SLOW in each.fault}
         self._log.faults += [
             text if text in selection.problems else f"{job.name}: {text}" for text in decision.warnings

@@ -13,19 +13,20 @@ from jobguard.engine.situation import Situation
 from jobguard.engine.verdict import wanted_on_error
 from jobguard.model.errors import JobguardError
 from jobguard.model.header import own_start, own_steps
-from jobguard.model.inspection import overwritten
+from jobguard.model.inspection import checks_in_sql, overwritten
 from jobguard.model.job import GO_TO, ON_SUCCESS, QUIT_FAILURE, SWEEP_JOB, SWEEP_STEP, Job
 from jobguard.model.launcher import Launcher, read_command
 from jobguard.model.settings import EMAIL, PAGE
 from jobguard.model.snapshot import Enrolment, Snapshot
 from jobguard.runtime.coverage import is_named, managed_as
 from jobguard.runtime.gather import Gatherer
-from jobguard.runtime.guard import Guard, without_header
+from jobguard.runtime.guard import Guard, for_a_timetable, without_header
 from jobguard.runtime.lookup import find_jobs
+from jobguard.runtime.timetables import Timetables
 from jobguard.setup.queues import queue_notes, queue_operations
-from jobguard.setup.rights import Rights, lack
+from jobguard.setup.rights import Rights, lack, starts_python
 from jobguard.setup.wiring import Header, add_header
-from jobguard.store import admin, agent
+from jobguard.store import admin, agent, timetables
 from jobguard.store.operations import Operation
 
 _BACKUP_WORDS, _LOG_WORDS = {"backup", "backups", "bkp", "bak"}, {"log", "logs", "tlog", "tranlog", "trn"}
@@ -40,6 +41,8 @@ class Options(NamedTuple):
     proxy: str | None = None
     for_later: bool = False
     """True for a script, whose policies select the job only from when it is run."""
+    sql_header: bool | None = None
+    """None keeps the kind of header that a job has. A new one is in T-SQL only where Agent has no CmdExec."""
 
 
 class Plan(NamedTuple):
@@ -50,6 +53,14 @@ class Plan(NamedTuple):
     notes: tuple[str, ...] = ()
     operations: Sequence[Operation] = ()
     policy_path: str | None = None
+    timetable: Operation | None = None
+    """It stores the job's timetable, and comes before the `operations`. Several plans can have the same one."""
+    starts_python: bool = False
+
+
+def timetables_of(plans: Sequence[Plan]) -> list[Operation]:
+    """Each once."""
+    return list({id(each.timetable): each.timetable for each in plans if each.timetable}.values())
 
 
 def plan(guard: Guard, selector: Selector | None, options: Options) -> list[Plan]:
@@ -85,6 +96,7 @@ def plan(guard: Guard, selector: Selector | None, options: Options) -> list[Plan
 class Planner:
     def __init__(self, guard: Guard) -> None:
         self._guard, self._gatherer = guard, Gatherer(guard.store)
+        self._timetables = Timetables()
 
     @cached_property
     def rights(self) -> Rights:
@@ -101,19 +113,20 @@ class Planner:
 
     def _attach(self, snapshot: Snapshot, options: Options) -> Plan:
         before, job, server = snapshot.enrolment, snapshot.as_configured(), snapshot.server
-        has_header = (before is None or before.header) if options.header is None else options.header
-        selection, answers = self.policies(snapshot, has_header)
+        options = with_header_chosen(snapshot, options)
+        selection, answers = self.policies(snapshot, options)
         refuse_faults(selection, answers)
         if job.running_since:
             raise JobguardError("It is running. Wait until it ends.")
 
         folder = self._guard.library_of(snapshot).root
         own_folder = None if folder == (server.policy_path or self._guard.path) else folder
-        row = enrolling(snapshot, options._replace(header=has_header), selection, answers, own_folder)
-        header = self.header(snapshot, selection, row) if has_header else None
+        row = enrolling(snapshot, options, selection, answers, own_folder)
+        header = self.header(snapshot, selection, row) if row.header else None
         queue = queue_policy(selection) if header else None
         operations = [*header_operations(snapshot, row, header), *queue_operations(snapshot, queue)]
         operations += [admin.take_waiting_requests()] if queue else []
+        timetable, assignment = self.timetable(snapshot, selection, row, for_later=options.for_later)
         if self._guard.path and server.policy_path is None:
             operations.append(admin.remember_first("policy_path", self._guard.path))
         if row.launcher and server.launcher is None:
@@ -124,40 +137,73 @@ class Planner:
             policies=tuple(each.name for each in selection.policies),
             on_error=("run" if header.runs_on_error else "fail") if header else None,
             notes=(*_notes(snapshot, row, folder), *_backup_notes(job, selection), *queue_notes(job, queue)),
-            operations=[*operations, admin.log_action(job.name, "attach")],
+            operations=[*operations, assignment, admin.log_action(job.name, "attach")],
             policy_path=folder,
+            timetable=timetable,
+            starts_python=row.launcher is not None,
         )
 
-    def policies(self, snapshot: Snapshot, has_header: bool) -> tuple[Selection, list[Answer]]:
+    def policies(self, snapshot: Snapshot, options: Options) -> tuple[Selection, list[Answer]]:
         """The job's policies, and what they say now."""
         copies = snapshot.enrolment.policies if snapshot.enrolment else ()
         library = self._guard.library_of(snapshot)
         selection = library.select(snapshot.job, copies)
-        selection = selection if has_header else without_header(selection, snapshot.job.name)
+        selection = selection if options.header else without_header(selection, snapshot.job.name)
+        selection = for_a_timetable(selection) if options.sql_header else selection
         selection = self._gatherer.gather(selection, snapshot, library)
         situation = Situation(snapshot, policies=selection.policies)
         return selection, situation.ask(selection.policies, snapshot.server.now, starting=False)
 
+    def timetable(
+        self, snapshot: Snapshot, selection: Selection, row: admin.Enrolling, *, for_later: bool = False
+    ) -> tuple[Operation | None, Operation]:
+        """What stores the job's timetable, if that is new, and what gives it to the job."""
+        if not row.sql_header:
+            return None, timetables.assign(snapshot.job.name, None)
+        if for_later:  # Those that are stored now may be gone by then.
+            snapshot = snapshot._replace(server=snapshot.server._replace(timetables={}))
+        timetable_id, write = self._timetables.choose(snapshot, selection.policies)
+        return write, timetables.assign(snapshot.job.name, timetable_id)
+
     def header(self, snapshot: Snapshot, selection: Selection, row: admin.Enrolling) -> Header:
         job = snapshot.as_configured()
-        if not snapshot.server.has_cmdexec:
-            raise JobguardError("Agent on Linux has no CmdExec, so a header cannot run. Use --no-header.")
+        queue = queue_policy(selection)
+        if not snapshot.server.has_cmdexec and not row.sql_header:
+            raise JobguardError("This Agent has no CmdExec, so a check in Python cannot run. Use --sql-header.")
+        if not snapshot.server.has_cmdexec and queue and queue.drained:
+            name = next(each.name for each in selection.policies if each.policy is queue)
+            raise JobguardError(
+                f"The workloads of the policy '{name}' need a drain, and this Agent has no CmdExec to run one. "
+                "Do the work in the job's own steps, with run = 'steps'."
+            )
         if job.delete_level & ON_SUCCESS:
             raise JobguardError(
                 "It is set to delete itself on success or completion, and Agent counts a skip as success. "
                 "Clear that setting, and use an auto_delete policy."
             )
         if row.proxy or not (job.owner and job.owner_is_sysadmin):
-            missing = self.rights.missing_for_job(job, row.proxy, selection)
+            missing = self.rights.missing_for_job(job, row.proxy, selection, sql_header=row.sql_header)
             if missing:
                 raise JobguardError(
                     f"Grants are missing: {'; '.join(map(lack, missing))}. Run `jobguard grants` for it."
                 )
         launcher = row.launcher or Launcher(None)
-        header = Header(launcher.command("check"), row.proxy, runs_on_error=row.error_action == GO_TO)
-        if (queue := queue_policy(selection)) and queue.drained:
+        check = None if row.sql_header else launcher.command("check")
+        header = Header(check, row.proxy, runs_on_error=row.error_action == GO_TO)
+        if queue and queue.drained:
             return header._replace(drain_command=launcher.command("drain"), drain_optional=queue.mode != "enforce")
         return header
+
+
+def with_header_chosen(snapshot: Snapshot, options: Options) -> Options:
+    """With no None for either choice."""
+    before, has_header, in_sql = snapshot.enrolment, options.header, options.sql_header
+    if has_header is None:
+        has_header = before is None or before.header or in_sql is not None
+    if in_sql is None:
+        in_sql = checks_in_sql(snapshot.job.steps) if before is None else before.sql_header
+        in_sql = in_sql or not snapshot.server.has_cmdexec
+    return options._replace(header=has_header, sql_header=has_header and in_sql)
 
 
 def refuse_faults(selection: Selection, answers: Sequence[Answer]) -> None:
@@ -180,16 +226,18 @@ def enrolling(
     launcher = options.launcher.keeping(earlier)
     if launcher.python is None and earlier:
         launcher = launcher._replace(python=earlier.python)
+    uses_python = options.header and starts_python(selection, sql_header=bool(options.sql_header))
     return admin.Enrolling(
         header=bool(options.header),
+        sql_header=bool(options.sql_header),
         start_step=own_start(job.steps, job.start_step, before.start_step if before.header else None),
         on_error=by_hand,
         error_action=GO_TO if on_error == "run" else QUIT_FAILURE,
         policy_path=own_folder,
         policies=copies_of(answers, None if options.for_later else server.now),
         notify=notify_of(selection.policies),
-        launcher=launcher if options.header else None,
-        proxy=(options.proxy or before.proxy) if options.header else None,
+        launcher=launcher if uses_python else None,
+        proxy=(options.proxy or before.proxy) if uses_python else None,
     )
 
 
@@ -218,6 +266,8 @@ def _notes(snapshot: Snapshot, row: admin.Enrolling, folder: str | None) -> Iter
     kept = {each.name for each in row.policies}
     if before and (lost := [f"'{each.name}'" for each in before.policies if each.name not in kept]):
         yield f"It loses {', '.join(lost)}."
+    if row.sql_header and snapshot.server.swept is None:
+        yield "Its timetable needs a sweep, and none has run on this server yet."
     if row.header and (job.email.level | job.page.level) & ON_SUCCESS:
         yield "It notifies on success, and Agent counts a skip as one."
 
@@ -246,4 +296,10 @@ def _repointing_the_sweep(job: Job, launcher: Launcher) -> Iterator[Plan]:
             *agent.set_command(job.name, SWEEP_STEP, launcher.command("sweep")),
             admin.set_server_launcher(launcher),
         ]
-        yield Plan(job.name, "update", notes=("It will start this copy of jobguard.",), operations=operations)
+        yield Plan(
+            job.name,
+            "update",
+            notes=("It will start this copy of jobguard.",),
+            operations=operations,
+            starts_python=True,
+        )

@@ -11,8 +11,9 @@ from jobguard.engine.ledger import catch_up
 from jobguard.engine.opinions import Selection, queue_policy
 from jobguard.engine.outlook import next_work
 from jobguard.engine.policy import keeps_hours
-from jobguard.engine.queueing import misfit
+from jobguard.engine.queueing import REATTACH, misfit, with_misfits
 from jobguard.engine.situation import Situation
+from jobguard.engine.timetabling import Draft
 from jobguard.model import header
 from jobguard.model.durations import format_duration
 from jobguard.model.errors import JobguardError
@@ -30,8 +31,6 @@ from jobguard.runtime.lookup import find_jobs
 from jobguard.setup.paths import unsafe_interpreter, unsafe_policies
 from jobguard.setup.rights import Rights, lack, proxy_of
 from jobguard.store.backend import SCHEMA_VERSION
-
-_REATTACH = "Run `jobguard attach` on the job again."
 
 
 class Finding(NamedTuple):
@@ -86,6 +85,7 @@ class _Doctor:
             "coverage": self._coverage,
             "folders": self._folders,
             "steps": self._steps,
+            "timetables": self._timetables,
             "grants": self._grants,
             "schedules": self._schedules,
             "mail": self._mail,
@@ -168,7 +168,7 @@ class _Doctor:
             job = snapshot.job
             for selected in selection.policies:
                 if fault := misfit(selected, snapshot):
-                    yield "problem", f"The policy '{selected.name}' does not fit '{job.name}': {fault}.", _REATTACH
+                    yield "problem", f"The policy '{selected.name}' does not fit '{job.name}': {fault}.", REATTACH
             if broken := header_fault(snapshot):
                 yield "problem", f"'{job.name}' was rewired: {broken.text}.", broken.cure(job.name)
             if enrolment.header and snapshot.as_configured().delete_level & ON_SUCCESS:
@@ -188,15 +188,36 @@ class _Doctor:
                 text = f"A change to '{job.name}' fails: {enrolment.effect_error}"
                 yield "problem", text, "Remove the cause, and the next check or sweep makes the change."
 
+    def _timetables(self) -> Found:
+        now, cure = self.server.now, "Run `jobguard sweep`, and see that one runs every minute."
+        for snapshot, enrolment, selection in self.attached:
+            name, stored = snapshot.job.name, snapshot.timetable
+            if not enrolment.sql_header:
+                continue
+            if stored is None or not stored.is_whole:
+                yield "problem", f"The timetable of '{name}' is missing or incomplete.", cure
+                continue
+            ends = show(stored.ends_at, self.server.zone)
+            if stored.ends_at <= now:
+                yield "problem", f"The timetable of '{name}' ended at {ends}, so each start is a guard error.", cure
+            elif stored.ends_at - now < (stored.ends_at - stored.starts_at) / 2:
+                yield "warning", f"The timetable of '{name}' ends at {ends}, and no sweep has renewed it.", cure
+            policies = with_misfits(selection.policies, snapshot)
+            if Draft(Situation(snapshot, policies=policies), policies).fingerprint != stored.fingerprint:
+                yield "warning", f"The timetable of '{name}' is behind its policies, until the next sweep.", cure
+
     def _grants(self) -> Found:
         rights = Rights(self._guard.store.access())
         for snapshot, enrolment, selection in self.attached:
             job = snapshot.job
             try:
-                needed = rights.missing_for_job(job, proxy_of(job), selection) if enrolment.header else []
+                in_sql = enrolment.sql_header
+                needed = (
+                    rights.missing_for_job(job, proxy_of(job), selection, sql_header=in_sql) if enrolment.header else []
+                )
                 queue = queue_policy(selection)
             except JobguardError as error:
-                yield "problem", f"'{job.name}': {error}", _REATTACH
+                yield "problem", f"'{job.name}': {error}", REATTACH
                 continue
             if (proxy := proxy_of(job)) and (danger := rights.danger(job, proxy)):
                 yield "problem", f"'{job.name}': {danger}", "Then run `jobguard attach --proxy` on the job."
@@ -204,7 +225,7 @@ class _Doctor:
                 yield "problem", f"For '{job.name}', {lack(grant)}.", "Run `jobguard grants` for the job."
             is_in_transit = enrolment.arrived == "recreated"
             if queue and not is_in_transit and not set(queue.method) <= set(rights.of("method", job.job_id)):
-                yield "problem", f"Not every method of '{job.name}' is registered.", _REATTACH
+                yield "problem", f"Not every method of '{job.name}' is registered.", REATTACH
 
     def _schedules(self) -> Found:
         for snapshot, enrolment, selection in self.attached:
@@ -214,7 +235,7 @@ class _Doctor:
                 yield (
                     "problem",
                     f"The on-demand schedule of '{job.name}' is gone or shared.",
-                    f"Give it one of its own. {_REATTACH}",
+                    f"Give it one of its own. {REATTACH}",
                 )
             windows = [each for each in selection.policies if keeps_hours(each.policy)]
             if not windows:

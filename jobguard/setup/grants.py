@@ -6,6 +6,7 @@ from jobguard.config.selector import Selector, chosen
 from jobguard.model.errors import JobguardError
 from jobguard.runtime.gather import Gatherer
 from jobguard.runtime.guard import Guard
+from jobguard.setup.attach import Options, with_header_chosen
 from jobguard.setup.rights import Rights
 from jobguard.store.backend import Access
 
@@ -18,6 +19,7 @@ def missing_grants(
     submitter: str | None = None,
     methods: Sequence[str] = (),
     reader: str | None = None,
+    sql_header: bool | None = None,
 ) -> list[Access]:
     """With nothing named: for every job that has a header or that a policy selects."""
     _, snapshots = guard.store.snapshots(every_job=True)
@@ -39,7 +41,9 @@ def missing_grants(
     for snapshot in snapshots:
         job, recorded_proxy = snapshot.job, snapshot.enrolment.proxy if snapshot.enrolment else None
         try:
-            add(rights.missing_for_job(job, proxy or recorded_proxy, guard.gathered(snapshot, gatherer)))
+            in_sql = bool(with_header_chosen(snapshot, Options(header=True, sql_header=sql_header)).sql_header)
+            selection = guard.gathered(snapshot, gatherer)
+            add(rights.missing_for_job(job, proxy or recorded_proxy, selection, sql_header=in_sql))
         except JobguardError as error:
             raise JobguardError(f"{job.name}: {error}") from None
     if submitter:

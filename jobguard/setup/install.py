@@ -16,6 +16,10 @@ from jobguard.store import admin, agent, reconciling
 from jobguard.store.operations import Operation, Sql, When, refuse_if, require_sysadmin
 from jobguard.store.store import Store
 
+_NO_PYTHON = (
+    "The server is another machine. Give --python, with the path of jobguard's Python there, "
+    "or --no-sweep-job if you will run the sweep from elsewhere."
+)
 _EVERY_MINUTE = {
     "freq_type": DAILY, "freq_interval": 1, "freq_subday_type": 4, "freq_subday_interval": 1,
     "active_start_date": 20200101, "active_start_time": 30,
@@ -52,7 +56,9 @@ class Installation(NamedTuple):
         operations += [reconciling.note_unattached(name, by_choice=False) for name in self.unguarded]
         if self.launcher.python:
             operations += [*_repointing(self.guarded, self.launcher.python), admin.set_server_launcher(self.launcher)]
-        if self.creates_sweep_job:
+        if self.creates_sweep_job and self.launcher.python is None:
+            operations.append(refuse_if(admin.HAS_CMDEXEC, _NO_PYTHON))
+        elif self.creates_sweep_job:
             operations.append(When(admin.HAS_CMDEXEC, list(_sweep_job(self.launcher.command("sweep")))))
         operations.append(_watching_the_sweep())
         return operations

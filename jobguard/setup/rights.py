@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from jobguard.engine.opinions import Selection
+from jobguard.engine.opinions import Selection, queue_policy
 from jobguard.model.errors import JobguardError
-from jobguard.model.header import CHECK
+from jobguard.model.header import CHECK, DRAIN
 from jobguard.model.job import Job
+from jobguard.model.timetable import IsPrimary
 from jobguard.store.backend import Access
 
 _MAIL, _RUNNER = "DatabaseMailUserRole", "jobguard_runner"
@@ -30,20 +31,23 @@ class Rights:
     def holders(self, kind: str, target: str) -> list[str]:
         return list(self._holders.get((kind, target.lower()), {}).values())
 
-    def missing_for_job(self, job: Job, proxy: str | None, selection: Selection) -> list[Access]:
+    def missing_for_job(
+        self, job: Job, proxy: str | None, selection: Selection, *, sql_header: bool = False
+    ) -> list[Access]:
         """Raises where no safe grant would do."""
         if job.owner is None:
             raise JobguardError("Its owner is no longer a login. Give the job another owner.")
         if job.owner_is_sysadmin is None:
             raise JobguardError(_unknown(f"its owner {job.owner}"))
-        if job.owner_is_sysadmin and proxy is None:
-            return []
+        for_check = list(self._for_sql_check(job.owner, selection)) if sql_header and not job.owner_is_sysadmin else []
+        if (job.owner_is_sysadmin and proxy is None) or not starts_python(selection, sql_header=sql_header):
+            return self._missing(for_check)
         if proxy is None:
             raise JobguardError(
                 f"Its owner {job.owner} is not a sysadmin, so Agent runs a CmdExec step only through a proxy. "
-                "Create one, and name it with --proxy."
+                "Create one, and name it with --proxy" + ("." if sql_header else ", or use --sql-header.")
             )
-        missing = self._missing(self._for_job(job, job.owner, proxy, selection))
+        missing = self._missing([*for_check, *self._for_job(job, job.owner, proxy, selection)])
         if missing and (danger := self.danger(job, proxy)):
             raise JobguardError(danger)
         return missing
@@ -93,6 +97,13 @@ class Rights:
             each._replace(holder=next(iter(self.of("user", each.holder)), each.holder)) if each.kind == "role" else each
             for each in grants
         ]
+
+    def _for_sql_check(self, owner: str, selection: Selection) -> Iterator[Access]:
+        """Both steps run as the owner. Agent's role lets them switch its schedule and end a mute."""
+        yield from self._member(owner, "SQLAgentUserRole", _RUNNER, _MAIL)
+        policies = (each.policy for each in selection.policies if each.policy)
+        if any(isinstance(condition, IsPrimary) for policy in policies for condition in policy.conditions()):
+            yield Access("server_state", owner, owner)
 
     def _for_job(self, job: Job, owner: str, proxy: str, selection: Selection) -> Iterator[Access]:
         login = next(iter(self.of("proxy", proxy)), None)
@@ -149,10 +160,15 @@ def _unknown(who: str) -> str:
     )
 
 
+def starts_python(selection: Selection, *, sql_header: bool) -> bool:
+    """Whether any step of a job with a header is a CmdExec one."""
+    queue = queue_policy(selection)
+    return not sql_header or bool(queue and queue.drained)
+
+
 def proxy_of(job: Job) -> str | None:
-    """The proxy that the job's header runs under."""
-    check = job.step(CHECK)
-    return check.proxy if check else None
+    """The proxy that the job's check or drain runs under."""
+    return next((step.proxy for step in job.steps if step.name in (CHECK, DRAIN) and step.proxy), None)
 
 
 def lack(grant: Access) -> str:

@@ -18,7 +18,7 @@ from jobguard.runtime.guard import Guard
 from jobguard.runtime.visits import Log, Visits
 from jobguard.setup import attach
 from jobguard.setup.doctor import Finding
-from jobguard.store import admin, agent
+from jobguard.store import admin, agent, timetables
 from jobguard.store.operations import When
 
 FAILING_COMMAND = "RAISERROR(N'The jobguard self-test fails this step on purpose.', 16, 1);"
@@ -28,28 +28,38 @@ _RUN_SECONDS = 90
 _WORK_STEP = "work"
 
 
+def headers_to_try(guard: Guard, options: attach.Options) -> list[attach.Options]:
+    """Unless one is asked for: both, if the server can start a Python that is known."""
+    has_python = options.launcher.python is not None and guard.store.snapshots()[0].has_cmdexec
+    kinds = [options.sql_header] if options.sql_header is not None else [False, True] if has_python else [True]
+    return [options._replace(header=True, sql_header=each, on_error="fail" if each else None) for each in kinds]
+
+
 def self_test(guard: Guard, options: attach.Options, owner: str | None, wait: Callable[[str], None]) -> list[Finding]:
     """`wait` is called with the job's id, again and again, while a run is awaited."""
-    trial = _Trial(guard, wait)
     findings: list[Finding] = []
-    try:
-        trial.create(options, owner)
-        findings.extend(trial.play(options.proxy))
-    except JobguardError as error:
-        findings.append(Finding("problem", "self-test", str(error), "Remove the cause, and run the self-test again."))
-    finally:
-        trial.remove()
+    for number, header in enumerate(headers_to_try(guard, options)):
+        trial = _Trial(guard, header, wait)
+        try:
+            trial.create(owner)
+            findings.extend(trial.play(whole=number == 0))
+        except JobguardError as error:
+            findings.append(
+                Finding("problem", trial.topic, str(error), "Remove the cause, and run the self-test again.")
+            )
+        finally:
+            trial.remove()
     return findings
 
 
 class _Trial:
-    def __init__(self, guard: Guard, wait: Callable[[str], None]) -> None:
+    def __init__(self, guard: Guard, options: attach.Options, wait: Callable[[str], None]) -> None:
         self._guard, self._store, self._wait = guard, guard.store, wait
         self._name = f"{SELF_TEST_JOB} {secrets.token_hex(4)}"
-        server = guard.store.snapshots()[0]
-        self._operator, self._has_header = server.operator, server.has_cmdexec
+        self._options, self._operator = options, guard.store.snapshots()[0].operator
+        self.topic = "self-test in T-SQL" if options.sql_header else "self-test"
 
-    def create(self, options: attach.Options, owner: str | None) -> None:
+    def create(self, owner: str | None) -> None:
         name = self._name
         level = ON_FAILURE if self._operator else None
         self._store.run(
@@ -64,16 +74,19 @@ class _Trial:
                 agent.target_this_server(name),
             ]
         )
-        (plan,) = attach.plan(self._guard, Selector.of([self._name]), options._replace(header=self._has_header))
+        (plan,) = attach.plan(self._guard, Selector.of([self._name]), self._options)
         if not plan.operations:
             raise JobguardError(f"The throwaway job cannot be attached. {plan.notes[0]}")
-        self._store.run(plan.operations)
+        self._store.run([*attach.timetables_of([plan]), *plan.operations])
 
-    def play(self, proxy: str | None) -> Iterator[Finding]:
-        findings = list(self._play_with_header(proxy) if self._has_header else self._play_with_sweeps())
-        yield from findings
-        if not any(each.level == "problem" for each in findings):
-            yield from self._start_and_stop()
+    def play(self, *, whole: bool) -> Iterator[Finding]:
+        """Unless `whole`, it tries only the header's verdicts."""
+        stages = [self._verdicts, self._mute, self._start_and_stop] if whole else [self._verdicts]
+        for stage in stages:
+            findings = list(stage())
+            yield from findings
+            if any(each.level == "problem" for each in findings):
+                return
 
     def _start_and_stop(self) -> Iterator[Finding]:
         self._policy(None)
@@ -89,16 +102,7 @@ class _Trial:
             stopped = self._await(_was_stopped) is not None
             yield self._finding("stop", stopped, "Agent stopped the run, and it was recorded as stopped.")
 
-    def _play_with_sweeps(self) -> Iterator[Finding]:
-        yield self._finding("run", self._run().result == "succeeded", "Agent ran the job, and its outcome was read.")
-        self._policy("auto_disable", failures=1)
-        self._change_step(_WORK_STEP, FAILING_COMMAND)
-        self._run()
-        Visits(self._guard, Log()).visit([self._store.snapshot(self._name)])
-        disabled = not self._store.snapshot(self._name).job.enabled
-        yield self._finding("sweep", disabled, "After a failure, a sweep disabled the job, which has no header.")
-
-    def _play_with_header(self, proxy: str | None) -> Iterator[Finding]:
+    def _verdicts(self) -> Iterator[Finding]:
         unchecked = self._run().result != "succeeded" or self._guard.attached(self._name).open_runs[-1].verdict != "run"
         yield self._finding("run", not unchecked, "With no policy, the check passed and the work ran.")
         if unchecked:
@@ -107,21 +111,20 @@ class _Trial:
         yield self._finding("jump", jumped, "Behind the header, a step that jumps still reached its target.")
         self._policy("window", deny="daily")
         yield self._finding("skip", self._run().result == "skipped", "In a blackout, the run was skipped.")
+        missing = "timetable" if self._options.sql_header else "interpreter"
+        broken = self._run_broken().result == "guard_error"
+        yield self._finding("broken guard", broken, f"With no {missing}, the job failed and did not pass for a skip.")
+        self._policy(None)
+
+    def _run_broken(self) -> Run:
+        if self._options.sql_header:
+            self._store.run([timetables.assign(self._name, None)])
+            return self._run(swept=False)
         check = self._store.snapshot(self._name).job.step(CHECK)
         self._change_step(CHECK, Launcher(MISSING_PYTHON).command("check"))
-        broken = self._run().result == "guard_error"
-        yield self._finding("broken guard", broken, "With no interpreter, the job failed and did not pass for a skip.")
+        run = self._run()
         self._change_step(CHECK, check.command if check else None)
-        self._policy(None)
-        if self._operator:
-            yield from self._mute(proxy)
-        else:
-            yield Finding(
-                "warning",
-                "self-test: mute",
-                "Not tried, for want of an operator.",
-                "Run `jobguard install --operator NAME`.",
-            )
+        return run
 
     def remove(self) -> None:
         self._policy(None)
@@ -129,24 +132,31 @@ class _Trial:
             self._store.control("detach", self._name, "self-test")
         self._store.run([When(agent.has_job(self._name), [agent.delete_job(self._name)])])
 
-    def _mute(self, proxy: str | None) -> Iterator[Finding]:
+    def _mute(self) -> Iterator[Finding]:
+        if not self._operator:
+            cure = "Run `jobguard install --operator NAME`."
+            yield Finding("warning", f"{self.topic}: mute", "Not tried, for want of an operator.", cure)
+            return
         self._policy("mute_alerts", failures=1)
         self._change_step(_WORK_STEP, FAILING_COMMAND)
         first, second = self._run(), self._run()
         muted = self._store.snapshot(self._name).job.operator is None
         yield self._finding("mute", muted, "After a failure, the operator was taken off the job.")
-        if first.alerted:
+        if first.alerted and not self._options.sql_header:
             timing = "from the next run on" if second.alerted else "to the run in hand"
-            yield Finding("ok", "self-test: timing", f"This Agent applies a change made during a run {timing}.")
-        else:
+            yield Finding("ok", f"{self.topic}: timing", f"This Agent applies a change made during a run {timing}.")
+        elif not first.alerted:
             cure = "Give Agent a mail profile under Alert System, and restart it."
-            yield Finding("warning", "self-test: timing", "Agent did not mail the first failure.", cure)
+            yield Finding("warning", f"{self.topic}: timing", "Agent did not mail the first failure.", cure)
         self._change_step(_WORK_STEP, "SELECT 1;")
         self._run()
         self._run()
         job = self._store.snapshot(self._name).job
         restored = job.operator == self._operator
         yield self._finding("restore", restored, "After a success, the operator was put back.")
+        if self._options.sql_header:  # The sweep has made those changes.
+            return
+        proxy = self._options.proxy
         how = (
             f"through the proxy {proxy}, as the owner {job.owner}"
             if proxy
@@ -156,14 +166,14 @@ class _Trial:
 
     def _finding(self, what: str, passed: bool, expected: str) -> Finding:
         if passed:
-            return Finding("ok", f"self-test: {what}", expected)
+            return Finding("ok", f"{self.topic}: {what}", expected)
         snapshot = self._store.snapshot(self._name)
         runs, _ = self._store.runs(snapshot.job.job_id, 1)
         effect_error = snapshot.enrolment.effect_error if snapshot.enrolment else None
         reason = runs[0].reason if runs else None
         seen = effect_error or reason or "nothing"
         cure = "Check --python, the proxy and `jobguard grants`, and guard no real job until this passes."
-        return Finding("problem", f"self-test: {what}", f"Expected: {expected} jobguard recorded: {seen}", cure)
+        return Finding("problem", f"{self.topic}: {what}", f"Expected: {expected} jobguard recorded: {seen}", cure)
 
     def _policy(self, kind: str | None, **settings: object) -> None:
         self._store.run(list(admin.put_policy(self._name, kind, {"jobs": self._name, **settings})))
@@ -171,7 +181,9 @@ class _Trial:
     def _change_step(self, step_name: str, command: str | None) -> None:
         self._store.run(agent.set_command(self._name, step_name, command))
 
-    def _run(self) -> Run:
+    def _run(self, *, swept: bool = True) -> Run:
+        if swept and self._options.sql_header:  # Its timetable and its settings follow the policies by the sweep.
+            Visits(self._guard, Log()).visit([self._store.snapshot(self._name)])
         before = self._store.snapshot(self._name)
         seen = max((each.instance_id for each in before.history), default=0)
         self._store.start_job(before.job.job_id)

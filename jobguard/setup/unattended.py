@@ -10,13 +10,16 @@ from jobguard.model.errors import JobguardError
 from jobguard.model.header import CHECK, DRAIN, OURS, own_steps
 from jobguard.model.inspection import header_fault
 from jobguard.model.job import Job
-from jobguard.model.launcher import Launcher
+from jobguard.model.launcher import Launcher, read_command
 from jobguard.model.snapshot import Enrolment, Snapshot
 from jobguard.runtime.guard import Guard
-from jobguard.setup.attach import Options, Planner, enrolling, header_operations, refuse_faults
+from jobguard.setup.attach import Options, Planner, enrolling, header_operations, refuse_faults, with_header_chosen
 from jobguard.setup.queues import queue_operations
+from jobguard.setup.rights import starts_python
 from jobguard.store import admin, agent, reconciling
 from jobguard.store.operations import Operation
+
+_PROGRAMS = {CHECK: "check", DRAIN: "drain"}
 
 
 class Unattended:
@@ -28,7 +31,8 @@ class Unattended:
         job, before = snapshot.job, snapshot.enrolment
         if unjudged := why_unjudged(snapshot, self._guard.select(snapshot)):
             raise JobguardError(unjudged)
-        if before and header_fault(snapshot) is None:
+        can_run = before and (snapshot.server.has_cmdexec or not before.checks_in_python)
+        if before and can_run and header_fault(snapshot) is None:
             operations, notices = self._take_in(snapshot, before)
         else:
             operations, notices = self._attach(snapshot)
@@ -39,31 +43,34 @@ class Unattended:
     def _take_in(self, snapshot: Snapshot, enrolment: Enrolment) -> tuple[list[Operation], list[Notice]]:
         """A recreated or copied job whose header is sound keeps its steps, which get this server's commands."""
         job, selection = snapshot.job, self._guard.select(snapshot)
-        launcher = _launcher(snapshot) if enrolment.header else None
+        programs = [step for step in job.steps if step.name in _PROGRAMS and read_command(step.command)]
+        launcher = _launcher(snapshot) if programs else None
         operations: list[Operation] = []
-        for step_name, command in ((CHECK, "check"), (DRAIN, "drain")):
-            step = job.step(step_name)
-            if launcher and step and step.command != launcher.command(command):
-                operations += agent.set_command(job.name, step_name, launcher.command(command))
+        for step in programs:
+            if launcher and step.command != launcher.command(_PROGRAMS[step.name]):
+                operations += agent.set_command(job.name, step.name, launcher.command(_PROGRAMS[step.name]))
         operations += [*self._queue(snapshot, selection), reconciling.settle(job.job_id, launcher)]
         situation = Situation(snapshot)
         return operations, list(welcome(situation, situation.state, selection, notify_of(selection.policies)))
 
     def _attach(self, snapshot: Snapshot) -> tuple[list[Operation], list[Notice]]:
-        job, before, has_header = snapshot.job, snapshot.enrolment, snapshot.server.has_cmdexec
-        selection, answers = self._planner.policies(snapshot, has_header or before is not None)
+        job, before = snapshot.job, snapshot.enrolment
+        # A server that has never been told of a Python of its own is swept from another machine.
+        has_no_python = before is None and snapshot.server.launcher is None
+        options = with_header_chosen(snapshot, Options(Launcher(None), header=True, sql_header=has_no_python or None))
+        selection, answers = self._planner.policies(snapshot, options)
         if before is None:  # An attached job is better off with its header back, whatever ails its policies.
             refuse_faults(selection, answers)
         elif before.start_step > 1 and _leads_into_header(job):
             raise JobguardError(
                 "One of its own steps leads into the header, so it is not clear which should follow that."
             )
-        options = Options(
-            _launcher(snapshot) if has_header else Launcher(None), header=has_header or before is not None
-        )
+        if snapshot.server.has_cmdexec and starts_python(selection, sql_header=bool(options.sql_header)):
+            options = options._replace(launcher=_launcher(snapshot))
         row = enrolling(snapshot, options, selection, answers, before.policy_path if before else None)
-        header = self._planner.header(snapshot, selection, row) if row.header else None
+        header = self._planner.header(snapshot, selection, row)
         operations = [*header_operations(snapshot, row, header), *self._queue(snapshot, selection)]
+        operations += filter(None, self._planner.timetable(snapshot, selection, row))
         arrival = arrival_text(before.arrived if before else None, [each.name for each in selection.policies])
         text = f"{_what_was_done(snapshot, row.start_step)} {arrival}"
         return operations, [Notice("attached", text, notify_of(selection.policies)), *selection.losses]
@@ -99,6 +106,8 @@ def _leads_into_header(job: Job) -> bool:
 
 def _what_was_done(snapshot: Snapshot, start_step: int) -> str:
     fault, steps = header_fault(snapshot), own_steps(snapshot.job.steps)
+    if fault is None and snapshot.enrolment:
+        return "This Agent has no CmdExec, so the sweep has given the job a header in T-SQL."
     if fault is None:
         return "The sweep has attached the job, which a policy selects."
     leads_to = f" It leads to the step '{steps[start_step - 1].name}'." if steps else ""

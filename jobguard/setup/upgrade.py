@@ -83,7 +83,7 @@ def review(store: Store | None, new_folder: str | None = None) -> Review:
         refused=tuple(dict.fromkeys(refused)),
         notes=tuple(dict.fromkeys(notes)),
         policy_paths=tuple(paths),
-        headers=sum(bool(each.enrolment and each.enrolment.header) for each in attached),
+        headers=sum(bool(each.enrolment and each.enrolment.checks_in_python) for each in attached),
         launcher=written.launcher if written else server.launcher,
         guarded=tuple(each for each in snapshots if each.enrolment or each.job.name == SWEEP_JOB),
         unguarded=tuple(

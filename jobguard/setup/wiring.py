@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from jobguard.model.header import CHECK, DRAIN, VERDICT
 from jobguard.model.job import GO_TO, NEXT_STEP, QUIT_FAILURE, QUIT_SUCCESS, Route, Step
-from jobguard.model.launcher import VERDICT_COMMAND
+from jobguard.model.launcher import SQL_CHECK_COMMAND, VERDICT_COMMAND
 from jobguard.store import agent
 from jobguard.store.operations import Operation
 
@@ -13,7 +13,8 @@ _DRAIN_STEP = 3
 
 
 class Header(NamedTuple):
-    check_command: str
+    check_command: str | None
+    """None for a check in T-SQL."""
     proxy: str | None
     runs_on_error: bool
     drain_command: str | None = None
@@ -24,8 +25,12 @@ class Header(NamedTuple):
 def add_header(job: str, header: Header, own_steps: list[Step], start_step: int) -> Iterator[Operation]:
     """For a job that has only its own steps."""
     program = {"subsystem": "CmdExec", "proxy_name": header.proxy}
-    yield agent.add_step(job, CHECK, step_id=1, command=header.check_command, **program)
-    yield agent.add_step(job, VERDICT, step_id=2, command=VERDICT_COMMAND, subsystem="TSQL", database_name="msdb")
+    sql = {"subsystem": "TSQL", "database_name": "msdb"}
+    if header.check_command:
+        yield agent.add_step(job, CHECK, step_id=1, command=header.check_command, **program)
+    else:
+        yield agent.add_step(job, CHECK, step_id=1, command=SQL_CHECK_COMMAND, **sql)
+    yield agent.add_step(job, VERDICT, step_id=2, command=VERDICT_COMMAND, **sql)
     if header.drain_command:
         yield agent.add_step(job, DRAIN, step_id=_DRAIN_STEP, command=header.drain_command, **program)
     yield agent.write_routes(job, _routed(header, own_steps, start_step))

@@ -32,6 +32,7 @@ class Enrolling(NamedTuple):
     """What `attach` writes in a job's row. The rest of the row is state, and is kept."""
 
     header: bool
+    sql_header: bool
     start_step: int
     on_error: str | None
     error_action: int
@@ -140,8 +141,8 @@ def remember_first(column: Literal["policy_path", "launcher"], value: str) -> Sq
     return Sql(f"UPDATE jobguard.settings SET {column} = ? WHERE {column} IS NULL", [value])
 
 
-def set_server_launcher(launcher: Launcher) -> Sql:
-    return Sql("UPDATE jobguard.settings SET launcher = ?", [launcher.text()])
+def set_server_launcher(launcher: Launcher | None) -> Sql:
+    return Sql("UPDATE jobguard.settings SET launcher = ?", [launcher and launcher.text()])
 
 
 def set_auto_attach(on: bool) -> Sql:

@@ -11,7 +11,7 @@ from jobguard.model.inspection import ALERT_NOTE
 from jobguard.model.job import Alert, Job, Route, Step
 from jobguard.model.launcher import read_launcher
 from jobguard.model.roster import Gone, Inheritance, Roster, Unattached
-from jobguard.model.run import AGENT_CANCELLED, AGENT_FAILED, AGENT_SUCCEEDED, AgentOutcome, OpenRun
+from jobguard.model.run import AGENT_CANCELLED, AGENT_FAILED, AGENT_SUCCEEDED, AgentOutcome, Objection, OpenRun
 from jobguard.model.schedule import Schedule
 from jobguard.model.settings import Override
 from jobguard.model.snapshot import (
@@ -23,6 +23,7 @@ from jobguard.model.snapshot import (
     QueueDepth,
     Server,
     Snapshot,
+    StoredTimetable,
     WindowRow,
 )
 from jobguard.model.state import PolicyCopy
@@ -73,9 +74,9 @@ def snapshots(results: Results, *, any_version: bool = False) -> tuple[Server, l
         agent_started=past_instant(head.agent_started, zone, head.utc) if head.agent_started else None,
         sweep_gap=None if head.sweep_gap is None else timedelta(seconds=head.sweep_gap),
         sweep_allowance=max(LEAST_SWEEP_ALLOWANCE, timedelta(seconds=head.sweep_allowance or 0)),
-        stale_told=head.stale_told_at,
         agent_last_seen=past_instant(head.agent_last_seen, zone, head.utc) if head.agent_last_seen else None,
         places=tuple(results.rows(HeldPlace, optional=True)),
+        timetables={each.id: each for each in results.rows(StoredTimetable, optional=True)},
     )
     details = _Details(server, results)
     return server, [details.snapshot(row) for row in results.rows(JobRow)]
@@ -96,6 +97,7 @@ def roster(results: Results) -> Roster:
             arrived="recreated" if row.same_owner else "new owner",
             named_until=row.named_until,
             named_reason=row.named_reason,
+            sql_header=bool(row.sql_header),
         )
         return Inheritance(enrolment, has_overrides=row.overrides > 0)
 
@@ -225,6 +227,8 @@ def _enrolment(row: JobRow) -> Enrolment | None:
         newer_pause_until=row.newer_pause_until,
         run_once_until=row.run_once_until,
         pause_ended=row.pause_ended_at,
+        sql_header=bool(row.sql_header),
+        timetable_id=row.timetable_id,
     )
 
 
@@ -250,4 +254,11 @@ def _outcome(row: OutcomeRow) -> AgentOutcome:
 
 
 def _open_run(row: OpenRunRow) -> OpenRun:
-    return OpenRun(row.id, row.started_at, row.run_date, row.run_time, row.verdict, row.worked, row.stop)
+    objections = None if row.objections is None else _objections(row.objections)
+    return OpenRun(row.id, row.started_at, row.run_date, row.run_time, row.verdict, row.worked, row.stop, objections)
+
+
+@lru_cache(maxsize=256)
+def _objections(text: str) -> tuple[Objection, ...]:
+    wanted = ("policy", "verdict", "reason", "lost", "deferred")
+    return tuple(Objection(**{name: each[name] for name in wanted if name in each}) for each in json.loads(text))

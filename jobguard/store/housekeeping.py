@@ -1,6 +1,6 @@
 """What a sweep keeps in order: what must outlast a job, and what has been kept for long enough."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from jobguard.store.backend import Backend
 from jobguard.store.operations import Sql
@@ -8,7 +8,10 @@ from jobguard.store.results import stamp
 
 _BATCH, _MOST_BATCHES = 2000, 100
 _JOBS, _UNATTACHED, _REQUESTS = "msdb.jobguard.jobs", "msdb.jobguard.unattached", "msdb.jobguard.requests"
-_PLACES = "msdb.jobguard.places"
+_PLACES, _TIMETABLES = "msdb.jobguard.places", "msdb.jobguard.timetables"
+_IS_IN_USE = f"id IN (SELECT timetable_id FROM {_JOBS} WHERE timetable_id IS NOT NULL)"
+# A check may still be reading a timetable that has just been replaced.
+_LONG_UNUSED = f"FROM {_TIMETABLES} WHERE unused_since < ?"
 _PAST_LOCKS = "WITH (READPAST, ROWLOCK, READCOMMITTED)"
 
 
@@ -48,7 +51,7 @@ _HAS_NO_REQUESTS = "job_id NOT IN (SELECT job_id FROM msdb.jobguard.open_request
 
 def keep_house(backend: Backend, now: datetime, keep_from: datetime) -> None:
     """One round trip, unless there is more old history than one batch holds."""
-    today, before = [stamp(now)], [stamp(keep_from)]
+    today, before, an_hour_ago = [stamp(now)], [stamp(keep_from)], [stamp(now - timedelta(hours=1))]
     old_history = Sql(_OLD_RUNS, before), Sql(_OLD_REQUESTS, before)
     deleted = backend.change(
         *old_history,
@@ -56,6 +59,10 @@ def keep_house(backend: Backend, now: datetime, keep_from: datetime) -> None:
         Sql(f"{REMEMBER_JOBS} AND {_HAS_CHANGED}"),
         Sql(FOLLOW_METHODS),
         Sql(f"DELETE FROM {_PLACES} WHERE {_is_gone(_PLACES)}"),
+        Sql(f"UPDATE {_TIMETABLES} SET unused_since = NULL WHERE unused_since IS NOT NULL AND {_IS_IN_USE}"),
+        Sql(f"UPDATE {_TIMETABLES} SET unused_since = ? WHERE unused_since IS NULL AND NOT {_IS_IN_USE}", today),
+        Sql(f"DELETE FROM msdb.jobguard.stretches WHERE timetable_id IN (SELECT id {_LONG_UNUSED})", an_hour_ago),
+        Sql(f"DELETE {_LONG_UNUSED}", an_hour_ago),
         *(
             Sql(
                 f"UPDATE {table} SET gone_since = ? WHERE (gone_since IS NULL OR gone_since > ?) AND {_is_gone(table)}",

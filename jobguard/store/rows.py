@@ -37,6 +37,7 @@ class SuccessorRow(NamedTuple):
     pause_reason: str | None
     named_until: datetime | None
     named_reason: str | None
+    sql_header: bool | None
     on_error: str | None
     proxy: str | None
     policies: str
@@ -55,6 +56,7 @@ class LedgerRun(NamedTuple):
     policy: str | None
     reason: str | None
     observed: str | None
+    skip_until: datetime | None
 
 
 class LoggedAction(NamedTuple):

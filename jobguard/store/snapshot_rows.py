@@ -26,7 +26,6 @@ class ServerRow(NamedTuple):
     retention_days: int = 90
     sweep_gap: int | None = None
     sweep_allowance: int | None = None
-    stale_told_at: datetime | None = None
     agent_started: Reading | None = None
     agent_last_seen: Reading | None = None
 
@@ -79,6 +78,8 @@ class JobRow(NamedTuple):
     newer_pause_until: datetime | None = None
     run_once_until: datetime | None = None
     pause_ended_at: datetime | None = None
+    sql_header: bool | None = None
+    timetable_id: int | None = None
     # Agent's again.
     version_number: int = 0
     alert_note: int | None = None
@@ -156,6 +157,7 @@ class OpenRunRow(NamedTuple):
     verdict: str | None
     worked: bool | None
     stop: str | None = None
+    objections: str | None = None
 
 
 class RequestsRow(NamedTuple):

@@ -1,6 +1,7 @@
 """The `Store`: jobs and their state, on either backend."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import Any, Literal, NamedTuple
 
@@ -30,6 +31,7 @@ from jobguard.store.rows import (
 
 Action = Literal["pause", "resume", "run_once", "detach"]
 _DECISIONS_PER_CALL = 1000
+_SENDING_TAKES = timedelta(minutes=5)
 _LARGEST_INT = 2**31 - 1
 
 
@@ -72,6 +74,10 @@ class Store:
     def adopt(self, job_id: str) -> None:
         """Enrol a job if it was made again under an attached job's name, or carries a copy of the header."""
         self.backend.call("jobguard.adopt", job_id=job_id)
+
+    def check_by_timetable(self, job_id: str, run_date: int, run_time: int) -> None:
+        """The first step of a header in T-SQL. It raises unless the work is to run."""
+        self.backend.call("jobguard.[check]", job_id=job_id, run_date=run_date, run_time=run_time)
 
     def verdict(self, job_id: str, run_date: int, run_time: int) -> None:
         """The header's second step. It raises unless this very run has a skip to consume."""
@@ -165,6 +171,25 @@ class Store:
     def deliver(self) -> list[Waiting]:
         """Mail what waits, and in a second round trip return what still does."""
         self.backend.call("jobguard.deliver")
+        return self.undelivered()
+
+    @contextmanager
+    def turn_to_send(self, now: datetime) -> Iterator[bool]:
+        """Whether this sweep may call notifiers. Another keeps its turn until it ends, or seems to have died."""
+        mine, around = stamp(now), [stamp(now - _SENDING_TAKES), stamp(now + _SENDING_TAKES)]
+        is_free = "sending_at IS NULL OR sending_at NOT BETWEEN ? AND ?"
+        (taken,) = self.backend.change(
+            Sql(f"UPDATE msdb.jobguard.settings SET sending_at = ? WHERE {is_free}", [mine, *around])
+        )
+        yield bool(taken)
+        if taken:
+            self.backend.change(Sql("UPDATE msdb.jobguard.settings SET sending_at = NULL WHERE sending_at = ?", [mine]))
+
+    def tell_sweep_failed(self, error: str) -> None:
+        """At most once a day."""
+        self.backend.call("jobguard.sweep_failed", error=encode.fitted(error, 3000))
+
+    def undelivered(self) -> list[Waiting]:
         return self.backend.read(Sql("SELECT * FROM msdb.jobguard.undelivered ORDER BY id")).rows(Waiting)
 
     def record_sweep(self, server: Server, allowance: timedelta, *, well: bool) -> None:

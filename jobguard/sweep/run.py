@@ -51,7 +51,11 @@ def sweep(guard: Guard, every: timedelta | None = None, log: Log | None = None) 
         libraries = (guard.library(server, folder) for folder in dict.fromkeys([None, *folders.values()]))
         return next((each for each in libraries if each.has_notifier(notice.notifier or "")), guard.library(server))
 
-    log.untold(notices.deliver(store, store.deliver(), library_of, server.name))
+    waiting = store.deliver()
+    log.untold(notices.deliver(store, [each for each in waiting if not each.notifier], library_of, server.name))
+    if any(each.notifier for each in waiting):
+        with store.turn_to_send(server.now) as has_turn:
+            log.untold(notices.deliver(store, store.undelivered() if has_turn else [], library_of, server.name))
     interval = every or _interval(server, snapshots)
     store.record_sweep(server, max(LEAST_SWEEP_ALLOWANCE, interval * _MISSED_SWEEPS), well=not log.has_untold_faults)
     return Swept(server.name, len(attached), log.done, list(dict.fromkeys(log.faults)))

@@ -24,12 +24,12 @@ BEGIN
     DECLARE @item nvarchar(max), @position int = -1, @found int, @on_demand bit, @errors nvarchar(2000),
         @old_errors nvarchar(2000), @kind nvarchar(40), @body nvarchar(4000), @recipient nvarchar(128),
         @shared bit, @again bit, @deadlocks int = 0, @verdict varchar(5) = JSON_VALUE(@start, '$.verdict'),
-        @job_name nvarchar(128), @incident datetime2(3), @is_current bit;
+        @job_name nvarchar(128), @is_current bit;
     EXEC jobguard.find_job @job_id, @job_name OUTPUT;
 
     BEGIN TRANSACTION;
     EXEC jobguard.lock_job @job_id, 'state';
-    SELECT @found = version, @old_errors = effect_error, @incident = incident_since,
+    SELECT @found = version, @old_errors = effect_error,
         @on_demand = CASE WHEN schedule_id IS NULL THEN 0 ELSE 1 END
     FROM jobguard.jobs
     WHERE job_id = @job_id;
@@ -41,15 +41,11 @@ BEGIN
     BEGIN
         UPDATE jobguard.jobs
         SET version = @version + 1, state = @state, history_seen = @history_seen, notify = @notify,
-            policies = ISNULL(@policies, policies), last_name = @job_name,
-            start_asked_at = CASE WHEN @start IS NULL THEN start_asked_at END,
-            run_once = CASE WHEN @verdict IN ('run', 'skip') THEN 0 ELSE run_once END,
-            incident_since = CASE WHEN @verdict IN ('run', 'skip') THEN NULL ELSE incident_since END
+            policies = ISNULL(@policies, policies), last_name = @job_name
         WHERE job_id = @job_id;
+        IF @start IS NOT NULL EXEC jobguard.note_check @job_id, @verdict;
         IF @finished IS NOT NULL EXEC jobguard.record_runs @job_id, @finished, @on_demand;
         IF @served_before IS NOT NULL EXEC jobguard.close_served @job_id, @served_before, @notify;
-        IF @incident IS NOT NULL AND @verdict IN ('run', 'skip')
-            UPDATE jobguard.notices SET lasting = 0 WHERE lasting = 1 AND job_id = @job_id AND kind = N'guard_error';
         IF @mended IS NOT NULL
             UPDATE jobguard.notices SET lasting = 0 WHERE lasting = 1 AND body IN (SELECT value FROM OPENJSON(@mended));
         WHILE @notices IS NOT NULL
@@ -104,7 +100,11 @@ BEGIN
             COMMIT;
         END;
         -- A sweep delivers once, at its end.
-        IF @start IS NOT NULL EXEC jobguard.deliver @job_id;
+        IF @start IS NOT NULL
+        BEGIN
+            IF (SELECT is_stale FROM jobguard.sweep_health) = 1 EXEC jobguard.tell_of_stale_sweep @job_id;
+            EXEC jobguard.deliver @job_id;
+        END;
     END TRY
     BEGIN CATCH
         SET @errors = LEFT(CONCAT(@errors + N' ', ERROR_MESSAGE()), 2000);

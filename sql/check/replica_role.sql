@@ -1,10 +1,13 @@
 -- Whether this server is the primary for a database. One that is in no availability group counts as primary.
 CREATE PROCEDURE jobguard.replica_role
-    @database nvarchar(128)
+    @database nvarchar(128),
+    @primary bit = NULL OUTPUT,
+    @report bit = 1
 AS
 BEGIN
     SET NOCOUNT ON;
-    DECLARE @name nvarchar(128), @primary bit = 1, @in_group bit = 0, @read_only bit;
+    DECLARE @name nvarchar(128), @in_group bit = 0, @read_only bit;
+    SET @primary = 1;
     SELECT @name = name, @read_only = is_read_only FROM sys.databases WHERE LOWER(name) = LOWER(@database);
     IF @name IS NULL
         EXEC jobguard.refuse N'There is no database ''{1}'' on this server. Check the policy.', @database;
@@ -19,5 +22,5 @@ BEGIN
     -- The forwarder of a distributed group is the primary of its own group, but its databases cannot be written.
     IF @in_group = 1 AND @read_only = 0 AND CAST(DATABASEPROPERTYEX(@name, 'Updateability') AS nvarchar(128)) = N'READ_ONLY'
         SET @primary = 0;
-    SELECT @primary AS answer;
+    IF @report = 1 SELECT @primary AS answer;
 END;

@@ -35,7 +35,7 @@ BEGIN
         g.version, g.header, g.start_step, g.on_error, g.error_action, g.schedule_id, g.policy_path, g.policies,
         g.state, g.history_seen, g.paused_until, g.pause_reason, g.resumed_at, g.run_once, g.incident_since,
         g.effect_error, g.launcher, g.proxy, g.arrived, g.paused_at, g.named_until, g.named_reason,
-        g.newer_pause_until, g.run_once_until, g.pause_ended_at
+        g.newer_pause_until, g.run_once_until, g.pause_ended_at, g.sql_header, g.timetable_id
     FROM dbo.sysjobs AS j
     JOIN jobguard.visible_jobs AS v ON v.job_id = j.job_id
     LEFT JOIN jobguard.jobs AS g ON g.job_id = j.job_id
@@ -50,7 +50,7 @@ BEGIN
         s.on_fail_action, s.on_fail_step_id, x.name AS proxy,
         CASE WHEN s.step_name IN (N'jobguard check', N'jobguard verdict', N'jobguard drain') OR v.name = N'jobguard sweep'
             THEN s.command END AS command,
-        CASE WHEN s.step_name = N'jobguard verdict' THEN s.database_name END AS database_name,
+        CASE WHEN s.step_name IN (N'jobguard check', N'jobguard verdict') THEN s.database_name END AS database_name,
         s.cmdexec_success_code
     FROM dbo.sysjobsteps AS s
     JOIN jobguard.visible_jobs AS v ON v.job_id = s.job_id
@@ -100,7 +100,7 @@ BEGIN
     WHERE v.job_id BETWEEN @low AND @high AND (g.job_id IS NOT NULL OR @job_id IS NOT NULL OR @whole_history = 1)
     ORDER BY h.instance_id;
 
-    SELECT r.job_id, r.id, r.started_at, r.run_date, r.run_time, r.verdict, r.worked, r.stop
+    SELECT r.job_id, r.id, r.started_at, r.run_date, r.run_time, r.verdict, r.worked, r.stop, r.objections
     FROM jobguard.runs AS r
     JOIN jobguard.visible_jobs AS v ON v.job_id = r.job_id
     WHERE r.job_id BETWEEN @low AND @high AND r.result IS NULL
@@ -108,11 +108,7 @@ BEGIN
 
     SELECT q.job_id, q.run_id, CASE WHEN q.run_id IS NOT NULL THEN q.retry_seconds END AS retry_seconds,
         COUNT(*) AS requests,
-        SUM(CASE
-            WHEN q.status = 'pending' AND ISNULL(q.not_before, @now) <= @now THEN 1
-            WHEN q.status = 'running' AND q.lease_until < @now THEN 1
-            ELSE 0
-        END) AS due,
+        COUNT(CASE WHEN q.due_at <= @now THEN 1 END) AS due,
         MIN(ISNULL(q.not_before, q.submitted_at)) AS due_from
     FROM jobguard.open_requests AS q
     JOIN jobguard.visible_jobs AS v ON v.job_id = q.job_id

@@ -6,7 +6,7 @@ BEGIN
     SET NOCOUNT ON;
     DECLARE @sysadmin int = IS_SRVROLEMEMBER(N'sysadmin');
     SELECT s.job_id, s.same_owner, g.header, g.start_step, g.policy_path, g.launcher, g.paused_until, g.pause_reason,
-        g.named_until, g.named_reason,
+        g.named_until, g.named_reason, g.sql_header,
         CASE WHEN s.same_owner = 1 THEN g.on_error END AS on_error,
         CASE WHEN s.same_owner = 1 THEN g.proxy END AS proxy,
         CASE WHEN s.same_owner = 1 THEN g.policies ELSE N'[]' END AS policies,

@@ -53,6 +53,34 @@ CREATE TABLE jobguard.places (
     taken_at datetime2(3) NOT NULL,
     CONSTRAINT pk_places PRIMARY KEY (job_id, name)
 );
+-- For headers in T-SQL. A timetable is never changed, and any number of jobs can have the same one.
+ALTER TABLE jobguard.jobs ADD sql_header bit NULL;
+ALTER TABLE jobguard.jobs ADD timetable_id bigint NULL;
+ALTER TABLE jobguard.runs ADD objections nvarchar(max) NULL;            -- JSON: those that held, until the sweep has read them
+ALTER TABLE jobguard.settings ADD sending_at datetime2(3) NULL;         -- while a sweep is calling notifiers
+CREATE TABLE jobguard.timetables (
+    id bigint NOT NULL CONSTRAINT pk_timetables PRIMARY KEY,
+    fingerprint varchar(32) NOT NULL,      -- of what it was worked out from
+    starts_at datetime2(3) NOT NULL,
+    renews_at datetime2(3) NOT NULL,
+    ends_at datetime2(3) NOT NULL,
+    stretches int NOT NULL,
+    replicas nvarchar(max) NULL,           -- these three are JSON: what to test at each start
+    places nvarchar(max) NULL,
+    queue nvarchar(max) NULL,
+    clocks_change_at datetime2(3) NULL,    -- these two are only for showing when a pause ends
+    later_offset int NULL,
+    unused_since datetime2(3) NULL
+);
+-- A timetable's stretches leave no gap.
+CREATE TABLE jobguard.stretches (
+    timetable_id bigint NOT NULL,
+    starts_at datetime2(3) NOT NULL,
+    ends_at datetime2(3) NOT NULL,
+    shut_by nvarchar(128) NULL,            -- a policy; NULL while the job may run
+    objections nvarchar(max) NOT NULL,     -- JSON: what each policy has against a start
+    CONSTRAINT pk_stretches PRIMARY KEY (timetable_id, starts_at)
+);
 EXEC sp_rename N'jobguard.requests.forgiven', N'uncounted_attempts', N'COLUMN';
 DROP PROCEDURE IF EXISTS jobguard.attach;
 DROP PROCEDURE IF EXISTS jobguard.configure;

@@ -13,8 +13,8 @@ CREATE PROCEDURE jobguard.add_notice
 AS
 BEGIN
     SET NOCOUNT ON;
-    DECLARE @now datetime2(3) = (SELECT utc FROM jobguard.clock), @job_name nvarchar(128), @operator_id int,
-        @passed datetime2(3);
+    DECLARE @now datetime2(3) = (SELECT utc FROM jobguard.clock), @job_name nvarchar(128) = N'jobguard sweep',
+        @operator_id int, @passed datetime2(3);
     SELECT @policies = policies, @job_name = last_name, @operator_id = last_operator_id
     FROM jobguard.jobs
     WHERE job_id = @job_id;

@@ -1,7 +1,9 @@
 -- The sweep job's second step, which needs no Python. It tells of a failed sweep once, and then daily.
+-- A sweep that is run as a service calls it too, with its own @error and no job.
 -- A sweep that finished, and has itself told of every fault that it found, needs no more said.
 CREATE PROCEDURE jobguard.sweep_failed
-    @job_id uniqueidentifier
+    @job_id uniqueidentifier = '00000000-0000-0000-0000-000000000000',
+    @error nvarchar(3000) = NULL
 AS
 BEGIN
     SET NOCOUNT ON;
@@ -18,7 +20,7 @@ BEGIN
     SELECT @started = DATEADD(minute, -@offset, start_execution_date) FROM jobguard.running_jobs WHERE job_id = @job_id;
     SET @body = CONCAT(
         N'The sweep has failed. Until it works, a job can lose its guard unnoticed, and requests can wait. Run `jobguard doctor`. ',
-        (SELECT TOP (1) LEFT(message, 3000) FROM dbo.sysjobhistory WHERE job_id = @job_id ORDER BY instance_id DESC)
+        ISNULL(@error, (SELECT TOP (1) LEFT(message, 3000) FROM dbo.sysjobhistory WHERE job_id = @job_id ORDER BY instance_id DESC))
     );
     BEGIN TRANSACTION;
     UPDATE jobguard.settings SET failure_told_at = @now

@@ -10,9 +10,12 @@ SELECT j.name AS job,
     CASE j.may_read WHEN 1 THEN r.reason END AS reason,
     r.skip_until,
     CASE j.may_read WHEN 1 THEN r.observed END AS observed,
-    g.job_id
+    g.job_id,
+    CASE j.may_read WHEN 1 THEN o.shut_by END AS shut_by,
+    o.next_open, o.next_work, o.timetable_ends
 FROM jobguard.jobs AS g
 JOIN jobguard.visible_jobs AS j ON j.job_id = g.job_id
+LEFT JOIN jobguard.outlook AS o ON o.job_id = g.job_id
 OUTER APPLY OPENJSON(g.policies)
     WITH (name nvarchar(128), source nvarchar(1000), definition nvarchar(max) AS JSON) AS p
 OUTER APPLY (

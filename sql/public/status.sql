@@ -16,7 +16,10 @@ SELECT j.name AS job, j.enabled, g.header,
     CASE j.may_read WHEN 1 THEN g.effect_error END AS effect_error,
     g.job_id,
     CASE j.may_read WHEN 1 THEN JSON_VALUE(g.state, '$.header_fault') END AS header_fault,
-    CASE j.may_read WHEN 1 THEN JSON_QUERY(g.state, '$.remarks') END AS remarks
+    CASE j.may_read WHEN 1 THEN JSON_QUERY(g.state, '$.remarks') END AS remarks,
+    CASE j.may_read WHEN 1 THEN o.shut_by END AS shut_by,
+    o.next_open, o.next_work, o.timetable_ends
 FROM jobguard.jobs AS g
 JOIN jobguard.visible_jobs AS j ON j.job_id = g.job_id
+LEFT JOIN jobguard.outlook AS o ON o.job_id = g.job_id
 CROSS JOIN jobguard.clock AS c;

@@ -8,10 +8,12 @@ SELECT job_id, step_id, step_name, subsystem,
             WHEN text LIKE N'DECLARE @job_id%EXEC jobguard.verdict %(STRTTM)); -- jobguard has muted: %}]' THEN 1
             ELSE 0
         END
+        WHEN step_name = N'jobguard check' AND text LIKE N'DECLARE @job_id%EXEC jobguard._check_ %(STRTTM));' THEN 1
         WHEN text NOT LIKE N'"%" -I -X utf8 -m jobguard %' THEN 0
         WHEN text LIKE N'%))' OR text LIKE N'%-certificate' OR text LIKE N'% --policies "%"' THEN 1
         ELSE 0
     END AS is_ours,
+    CASE WHEN text LIKE N'DECLARE %' THEN 1 ELSE 0 END AS is_sql,
     CASE WHEN text = N'' THEN 1 ELSE 0 END AS is_empty
 FROM (
     SELECT job_id, step_id, step_name, subsystem,

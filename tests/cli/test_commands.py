@@ -136,21 +136,20 @@ def test_the_self_test_reports_and_leaves_nothing(site):
     box = site.sandbox(now=None)
     findings = self_test(box.guard, Options(), None, stand_by(box.guard, box.agent._set_clock))
     topics = ["run", "jump", "skip", "broken guard", "mute", "timing", "restore", "owner context", "start", "stop"]
-    assert [(each.level, each.topic) for each in findings] == [("ok", f"self-test: {each}") for each in topics], (
-        findings
-    )
+    topics = [f"self-test: {each}" for each in topics] + [f"self-test in T-SQL: {each}" for each in topics[:4]]
+    assert [(each.level, each.topic) for each in findings] == [("ok", each) for each in topics], findings
     assert not site.sql("SELECT name FROM sysjobs WHERE name LIKE 'jobguard self%'")
     assert site.store.snapshots()[0].policy_rows == ()
 
 
-def test_with_no_cmdexec_the_self_test_tries_the_sweep(embedded_site):
+def test_with_no_cmdexec_the_self_test_tries_the_header_in_t_sql(embedded_site):
     site = embedded_site
     site.sql("DROP VIEW jobguard.platform")
     site.sql("CREATE VIEW jobguard.platform AS SELECT 0 AS has_cmdexec, 'sa' AS sa")
     box = site.sandbox(now=None)
     findings = self_test(box.guard, Options(), None, stand_by(box.guard, box.agent._set_clock))
-    topics = ["run", "sweep", "start", "stop"]
-    assert [(each.level, each.topic) for each in findings] == [("ok", f"self-test: {each}") for each in topics]
+    topics = ["run", "jump", "skip", "broken guard", "mute", "restore", "start", "stop"]
+    assert [(each.level, each.topic) for each in findings] == [("ok", f"self-test in T-SQL: {each}") for each in topics]
     assert not site.sql("SELECT name FROM sysjobs")
 
 
@@ -215,7 +214,7 @@ def test_a_kept_agent_serves_the_other_commands(tmp_path):
     assert jobguard("resume", "ETL", "--embedded", kept).code == 0
     assert jobguard("check", "--job", "ETL", "--embedded", kept, "--json").json["verdict"] == "run"
     findings = jobguard("doctor", "--self-test", "--embedded", kept, "--json").json
-    assert [each["level"] for each in findings if each["topic"].startswith("self-test")] == ["ok"] * 10
+    assert [each["level"] for each in findings if each["topic"].startswith("self-test")] == ["ok"] * 14
 
 
 def test_the_demo_and_the_schema():

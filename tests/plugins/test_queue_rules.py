@@ -40,7 +40,7 @@ def test_the_jobs_own_steps_claim_each_method_on_its_own_terms():
 
 def test_the_dba_is_told_how_many_requests_wait():
     ask = Asked(on_demand(load=Steps()))
-    assert "2 open requests," in ask(queue=queue(0, 2))[0].reason
+    assert "none is due" in ask(queue=queue(0, 2))[0].reason
     assert "no request" in ask(queue=queue(0, 0))[0].reason
     assert ask.evidence(queue=queue(1, 2)) == "2 open requests, 1 due" and "no queue" in ask.evidence()
 

@@ -6,9 +6,9 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from jobguard.embedded.jobs import attach_jobs
-from jobguard.model.decision import PAUSE, Verdict
+from jobguard.model.decision import PAUSE, Verdict, headline
 from jobguard.model.errors import ConflictError, JobguardError
-from jobguard.runtime.check import check, headline
+from jobguard.runtime.check import check
 from jobguard.setup.attach import Options
 from jobguard.store.queue import Queue
 from jobguard.testing import Sandbox

@@ -114,7 +114,7 @@ def test_a_run_that_began_before_the_policy_holds_a_place_from_the_next_sweep():
     box.hold("A")
     box.set_policies(policy("exclusive"))
     sweep(box)
-    assert box.start("B").reason == "no place is free: 'A' is working, and there is room for 1 job"
+    assert box.start("B").reason == "no place is free: 'A' is working"
 
 
 def test_a_place_held_by_a_run_that_died_with_agent_is_freed(site):

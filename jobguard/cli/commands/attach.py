@@ -9,7 +9,7 @@ from jobguard.cli.output import print_json, print_table, warn, with_progress
 from jobguard.model.errors import JobguardError, UnreachableError
 from jobguard.model.job import SWEEP_JOB
 from jobguard.model.text import count
-from jobguard.setup.attach import Options, Plan, plan
+from jobguard.setup.attach import Options, Plan, plan, timetables_of
 from jobguard.store import admin
 from jobguard.store.msdb import script
 from jobguard.store.store import Store
@@ -24,6 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_selection(parser)
     connection.add_policies(parser)
     parser.add_argument("--header", action=BooleanOptionalAction, help="--no-header enrols a job for the sweep alone")
+    options.add_header_kind(parser)
     parser.add_argument(
         "--on-error", type=str.lower, choices=("run", "fail", "auto"), help="what a broken guard does to the job"
     )
@@ -37,16 +38,18 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    if args.header is False and args.sql_header is not None:
+        raise JobguardError("Give --no-header or a kind of header, not both.")
     guard = connection.open_guard(args)
     if args.policies and not os.path.exists(args.policies):
         raise JobguardError(f"There is no file or folder {args.policies}.")
     plans = plan(
         guard,
         options.selector(args),
-        Options(interpreter.launcher(args), args.header, args.on_error, args.proxy, args.script),
+        Options(interpreter.launcher(args), args.header, args.on_error, args.proxy, args.script, args.sql_header),
     )
     wanted = [each for each in plans if each.operations]
-    starts_python = any(each.on_error or each.job == SWEEP_JOB for each in wanted)
+    starts_python = any(each.starts_python for each in wanted)
     policy_paths = [each.policy_path for each in wanted if each.policy_path]
     interpreter.require_safe_paths(args, interpreter.launcher(args).python if starts_python else None, policy_paths)
     if args.script:
@@ -58,6 +61,8 @@ def run(args: Namespace) -> int:
         print_table(["Job", "Plan", "Policies", "On error", "Notes"], rows)
     if wanted and not args.script and not args.plan:
         _confirm(args, sum(each.job != SWEEP_JOB for each in wanted))
+        for timetable in timetables_of(plans):
+            guard.store.run([timetable])
         plans = [_carried_out(guard.store, each) for each in with_progress(plans, "Attaching")]
         if not args.json:
             print(f"Attached {count(sum(bool(each.operations) for each in plans), 'job')}.")
@@ -92,7 +97,8 @@ def _carried_out(store: Store, plan: Plan) -> Plan:
 
 def _print_script(plans: list[Plan]) -> None:
     detaching = [admin.detach(each.job, "rollback") for each in plans if each.action == "attach"]
-    batches = [script.transaction(each.operations) for each in plans if each.operations]
+    batches = [script.transaction([each]) for each in timetables_of(plans)]
+    batches += [script.transaction(each.operations) for each in plans if each.operations]
     rollback = [script.statements(detaching)] if detaching else []
     if any(each.action == "update" and each.operations for each in plans):
         rollback.append("/* For a job that was attached already, run `jobguard attach` with its earlier options. */")

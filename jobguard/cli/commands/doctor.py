@@ -3,14 +3,14 @@
 import time
 from argparse import ArgumentParser, Namespace
 
-from jobguard.cli import connection, interpreter
+from jobguard.cli import connection, interpreter, options
 from jobguard.cli.output import inert, print_json
 from jobguard.embedded.sqlite.backend import Sqlite
 from jobguard.model.errors import JobguardError
 from jobguard.runtime.guard import Guard
 from jobguard.setup.attach import Options
 from jobguard.setup.doctor import Finding, examine
-from jobguard.setup.selftest import self_test
+from jobguard.setup.selftest import headers_to_try, self_test
 from jobguard.store.store import Store
 
 
@@ -21,6 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--owner", metavar="LOGIN", help="the throwaway job's owner (default: you)")
     parser.add_argument("--proxy", metavar="NAME", help="the proxy for its header")
+    options.add_header_kind(parser)
     interpreter.add_arguments(parser)
 
 
@@ -42,9 +43,13 @@ def run(args: Namespace) -> int:
 
 
 def _self_test(args: Namespace) -> list[Finding]:
-    interpreter.require_safe_paths(args, interpreter.launcher(args).python)
     backend = connection.open_backend(args)
-    guard, chosen = Guard(Store(backend)), Options(interpreter.launcher(args), proxy=args.proxy)
+    guard, chosen = (
+        Guard(Store(backend)),
+        Options(interpreter.launcher(args), proxy=args.proxy, sql_header=args.sql_header),
+    )
+    if any(not each.sql_header for each in headers_to_try(guard, chosen)):
+        interpreter.require_safe_paths(args, chosen.launcher.python)
     if not isinstance(backend, Sqlite):
         return self_test(guard, chosen, args.owner, lambda _: time.sleep(1.5))
     from jobguard.embedded.stand_by import stand_by

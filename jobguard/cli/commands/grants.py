@@ -12,6 +12,7 @@ from jobguard.store.msdb import script
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_selection(parser)
     parser.add_argument("--proxy", metavar="NAME", help="the Agent proxy that runs the jobs' check and drain steps")
+    options.add_header_kind(parser)
     parser.add_argument("--submitter", metavar="LOGIN", help="an application that may only submit, to each --method")
     parser.add_argument("--method", action="append", default=[], metavar="NAME")
     parser.add_argument("--reader", metavar="LOGIN", help="somebody who may look at every job and change none")
@@ -24,7 +25,13 @@ def run(args: Namespace) -> int:
         raise JobguardError("--method goes with --submitter.")
     guard = connection.open_guard(args)
     missing = missing_grants(
-        guard, options.selector(args), args.proxy, submitter=args.submitter, methods=args.method, reader=args.reader
+        guard,
+        options.selector(args),
+        args.proxy,
+        submitter=args.submitter,
+        methods=args.method,
+        reader=args.reader,
+        sql_header=args.sql_header,
     )
     batches = [script.granting(each) for each in missing]
     if args.script:

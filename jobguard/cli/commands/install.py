@@ -116,7 +116,7 @@ def _advice(server: Server, unguarded: Sequence[str]) -> Iterator[str]:
     else:
         yield "It has no policy folder yet. Give one with --policies, here or at the first `jobguard attach`."
     if not server.has_cmdexec:
-        yield "This Agent has no CmdExec. Attach with --no-header, and run `jobguard sweep` from outside."
+        yield "This Agent has no CmdExec, so headers will be in T-SQL. Keep `jobguard sweep --every 1m` running for it."
     if not server.operator:
         yield "Notices for a job with no operator reach nobody until you install again with --operator NAME."
     if unguarded:

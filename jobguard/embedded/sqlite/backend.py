@@ -22,6 +22,7 @@ from jobguard.embedded.sqlite import (
     requests,
     runs,
     steps,
+    timetables,
     verdicts,
 )
 from jobguard.embedded.sqlite.migrations import migrate
@@ -47,12 +48,12 @@ _OWN_TRANSACTIONS: list[Procedure] = [
     *(reads.read_job_names, reads.read_login, archives.read_archives, decisions.commit_decision, verdicts.verdict),
     *(requests.submit, requests.wake, requests.sleep, requests.next_request, requests.renew, requests.retry),
     *(requests.read_requests, controls.detach, controls.pause, controls.resume, controls.run_once),
-    *(decisions.commit_decisions, identity.read_roster, steps.require_removable),
-    *(refuse, deliver, Session.require_sysadmin),
+    *(decisions.commit_decisions, identity.read_roster, steps.require_removable, timetables.check),
+    *(refuse, deliver, notices.sweep_failed, Session.require_sysadmin),
 ]
 _ONE_TRANSACTION: list[Procedure] = [
     *(steps.clear_header, steps.write_routes, controls.log_action, notices.mark_delivery),
-    *(runs.start_run, runs.stop_run),
+    *(runs.start_run, runs.stop_run, timetables.write_timetable),
     *(identity.adopt, steps.lock_unchanged, notices.add_notice, overrides.write_alert_note, overrides.recover_alerts),
     *(procedure for name, procedure in vars(agent).items() if name.startswith("sp_")),
 ]
@@ -115,7 +116,7 @@ class Sqlite(Backend):
         self.session.clock = lambda: now
 
     def call(self, procedure: str, /, **arguments: Any) -> Results:
-        function, wrapped = _PROCEDURES[procedure.partition(".")[2]]
+        function, wrapped = _PROCEDURES[procedure.partition(".")[2].strip("[]")]
         given = {name: value for name, value in arguments.items() if value is not None}
         with _plain_errors(), self.session.transaction() if wrapped else nullcontext():
             return Results([_result_set(rows) for rows in function(self.session, **given) or ()])

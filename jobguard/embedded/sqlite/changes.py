@@ -67,12 +67,6 @@ def _alert_note(db: Session, job: Row, change: Change) -> None:
     recover_alerts(db, job["job_id"])
 
 
-def _sweep_stale(db: Session, job: Row, change: Change) -> None:
-    mark = "UPDATE jobguard_settings SET stale_told_at = ? WHERE IFNULL(stale_told_at, '') <= ? OR stale_told_at >= ?"
-    if db.change(mark, db.now(), db.now(-86400), db.now(86400)):
-        add_given(db, job, change)
-
-
 def _protect(db: Session, job: Row, change: Change) -> None:
     db.change(
         "UPDATE jobguard_jobs SET paused_until = named_until, pause_reason = named_reason, "
@@ -90,6 +84,5 @@ _TWINS: dict[str, tuple[Callable[[Session, Row, Change], None], bool]] = {
     "sleep": (_sleep, False),
     "wake": (_wake, False),
     "alert_note": (_alert_note, False),
-    "sweep_stale": (_sweep_stale, False),
 }
 """For each, whether a newer decision about the job drops it."""

@@ -7,8 +7,8 @@ from jobguard.embedded.sqlite.requests import switch_queue
 from jobguard.embedded.sqlite.session import Row, Session
 from jobguard.embedded.sqlite.steps import remove_steps
 from jobguard.model.errors import JobguardError
+from jobguard.model.inspection import checks_in_sql
 from jobguard.model.job import SWEEP_JOB
-from jobguard.model.launcher import read_command
 from jobguard.model.text import matches
 
 _JOBS = """SELECT job_id, name, owner_sid, job_id IN (
@@ -116,12 +116,8 @@ def _control_job(db: Session, job: Row, action: str, reason: str | None, until: 
 
 
 def _starts_at_its_check(db: Session, job_id: str) -> bool:
-    command = db.value(
-        "SELECT command FROM sysjobs JOIN sysjobsteps USING (job_id) "
-        "WHERE job_id = ? AND step_id = start_step_id AND step_name = 'jobguard check'",
-        job_id,
-    )
-    return read_command(command) is not None
+    start = db.value("SELECT start_step_id FROM sysjobs WHERE job_id = ?", job_id)
+    return checks_in_sql([step for step in db.steps(job_id) if step.step_id == start]) is not None
 
 
 def _detach(db: Session, job: Row) -> None:

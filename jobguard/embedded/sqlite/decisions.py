@@ -6,7 +6,14 @@ from datetime import timedelta
 from typing import Any
 
 from jobguard.embedded.sqlite import changes, requests
-from jobguard.embedded.sqlite.notices import add_given, add_notice, deliver, told_today
+from jobguard.embedded.sqlite.notices import (
+    add_given,
+    add_notice,
+    deliver,
+    sweep_is_stale,
+    tell_of_stale_sweep,
+    told_today,
+)
 from jobguard.embedded.sqlite.runs import take_places
 from jobguard.embedded.sqlite.session import Row, RowSets, Session
 from jobguard.model.errors import JobguardError
@@ -14,7 +21,7 @@ from jobguard.store.results import stamp, utc
 
 Json = dict[str, Any]
 _REPEATED = "SELECT 1 FROM jobguard_runs WHERE job_id = ? AND result IS NULL AND token = ?"
-_GUARDED = """SELECT job_id, name, owner_sid, version, effect_error, schedule_id, incident_since,
+_GUARDED = """SELECT job_id, name, owner_sid, version, effect_error, schedule_id, incident_since, run_once,
     EXISTS (SELECT 1 FROM jobguard_notices WHERE job_id = j.job_id AND delivered_at IS NULL) AS has_notices
 FROM sysjobs AS j JOIN jobguard_jobs USING (job_id) WHERE job_id = ?"""
 
@@ -45,6 +52,9 @@ def commit_decision(db: Session, job_id: str, version: int, state: str, history_
                 body = f"A change to the job failed, and will be tried again. {errors}"
                 add_notice(db, job_id, "effect_failed", body, notify)
     has_news = job["has_notices"] or rest.keys() & {"notices", "changes", "served_before"}
+    if start and sweep_is_stale(db):
+        has_news = True
+        tell_of_stale_sweep(db, job_id)
     return [[{"job_id": job_id, "conflict": 0, "errors": errors}], deliver(db, job_id) if start and has_news else []]
 
 
@@ -62,15 +72,13 @@ def commit_decisions(db: Session, decisions: list[Json]) -> RowSets:
 
 def _record_decision(db: Session, job: Row, state: str, history_seen: int, rest: Json) -> None:
     job_id, start, notify = job["job_id"], rest.get("start"), rest.get("notify")
-    checked = start is not None and start["verdict"] != "error"
     db.change(
-        "UPDATE jobguard_jobs SET version = version + 1, state = ?1, history_seen = ?2, notify = ?3, "
-        "policies = IFNULL(?4, policies), run_once = run_once AND NOT ?5, last_name = ?7, "
-        "incident_since = CASE WHEN NOT ?5 THEN incident_since END WHERE job_id = ?6",
-        *(state, history_seen, notify, rest.get("policies"), checked, job_id, job["name"]),
+        "UPDATE jobguard_jobs SET version = version + 1, state = ?, history_seen = ?, notify = ?, "
+        "policies = IFNULL(?, policies), last_name = ? WHERE job_id = ?",
+        *(state, history_seen, notify, rest.get("policies"), job["name"], job_id),
     )
-    if checked and job["incident_since"]:
-        db.update("jobguard_notices", {"lasting": 0}, lasting=1, job_id=job_id, kind="guard_error")
+    if start:
+        note_check(db, job, start["verdict"])
     for run in rest.get("finished", ()):
         _record_run(db, job_id, run, on_demand=job["schedule_id"] is not None)
     if served_before := rest.get("served_before"):
@@ -83,6 +91,12 @@ def _record_decision(db: Session, job: Row, state: str, history_seen: int, rest:
         _record_start(db, job_id, start | {"token": rest.get("token")}, rest.get("claims", ()))
 
 
+def note_check(db: Session, job: Row, verdict: str) -> None:
+    if verdict != "error" and (job["run_once"] or job["incident_since"]):
+        db.update("jobguard_jobs", {"run_once": 0, "incident_since": None}, job_id=job["job_id"])
+        db.update("jobguard_notices", {"lasting": 0}, lasting=1, job_id=job["job_id"], kind="guard_error")
+
+
 def _record_run(db: Session, job_id: str, run: Json, on_demand: bool) -> None:
     run_id, ended, result = run["run_id"], run["ended"], run["result"]
     if run_id is None:
@@ -91,17 +105,22 @@ def _record_run(db: Session, job_id: str, run: Json, on_demand: bool) -> None:
             db.insert("jobguard_runs", row | {"job_id": job_id, "reason": run["reason"], "observed": run["observed"]})
         return
     db.change(
-        "UPDATE jobguard_runs SET ended_at = ?1, result = ?2, alerted = ?3, "
+        "UPDATE jobguard_runs SET ended_at = ?1, result = ?2, alerted = ?3, objections = NULL, "
         "observed = COALESCE(observed || '; ' || ?4, observed, ?4) WHERE id = ?5 AND job_id = ?6",
         *(ended, result, run["alerted"], run["observed"], run_id, job_id),
     )
-    if on_demand and result == "guard_error":
+    if on_demand:
+        settle_claims(db, job_id, run_id, result, ended)
+
+
+def settle_claims(db: Session, job_id: str, run_id: int, result: str, ended: str) -> None:
+    if result == "guard_error":
         db.change(
             "UPDATE jobguard_requests SET status = 'pending', uncounted_attempts = uncounted_attempts + 1, "
             "run_id = NULL WHERE job_id = ? AND finished_at IS NULL AND run_id = ?",
             *(job_id, run_id),
         )
-    elif on_demand:
+    else:
         for request in db.rows(f"{requests.RUNNING} AND run_id = ?", job_id, run_id):
             retry = stamp(utc(ended) + timedelta(seconds=request["retry_seconds"] or 0))
             requests.end_attempt(
@@ -128,5 +147,9 @@ def _record_start(db: Session, job_id: str, start: Json, claims: list[Json]) -> 
     worked = {"run": True, "error": False}.get(start["verdict"])
     started_at = start.pop("started")
     run_id = db.insert("jobguard_runs", start | {"job_id": job_id, "started_at": started_at, "worked": worked})
+    claim_for_run(db, job_id, run_id, claims)
+
+
+def claim_for_run(db: Session, job_id: str, run_id: int, claims: list[Json]) -> None:
     for claim in claims if claims and db.is_running(job_id) else ():
         requests.claim(db, job_id, claim["method"], claim["attempts"], claim["retry_seconds"], run_id=run_id)

@@ -3,11 +3,12 @@
 from jobguard.embedded.sqlite.notices import add_notice
 from jobguard.embedded.sqlite.session import RowSets, Session
 from jobguard.model.header import OURS, VERDICT, start_behind_header
+from jobguard.model.inspection import checks_in_sql
 from jobguard.model.job import QUIT_FAILURE
 
 _SUCCESSORS = """
 SELECT s.job_id, same_owner, header, start_step, policy_path, launcher, paused_until, pause_reason, named_until,
-    named_reason, owner_sid, CASE WHEN same_owner THEN on_error END AS on_error,
+    named_reason, sql_header, owner_sid, CASE WHEN same_owner THEN on_error END AS on_error,
     CASE WHEN same_owner THEN proxy END AS proxy, CASE WHEN same_owner THEN policies ELSE '[]' END AS policies,
     (SELECT COUNT(*) FROM jobguard_overrides WHERE job_id = old_id) AS overrides
 FROM jobguard_successors AS s JOIN jobguard_jobs AS g ON g.job_id = old_id JOIN sysjobs AS j ON j.job_id = s.job_id"""
@@ -52,6 +53,8 @@ def adopt(db: Session, job_id: str) -> None:
     columns = {"last_name": job["name"], "last_owner_sid": job["owner_sid"]} | ({"header": 1} if ours else {})
     if start_step := start_behind_header(list(ours.values())):
         columns["start_step"] = start_step
+    if (in_sql := checks_in_sql(list(ours.values()))) is not None:
+        columns |= {"sql_header": 1} if in_sql else {"sql_header": 0, "timetable_id": None}
     error_action = ours[VERDICT].on_fail.action if VERDICT in ours else None
     if not (old and old["same_owner"] and error_action == QUIT_FAILURE):
         columns["error_action"] = error_action

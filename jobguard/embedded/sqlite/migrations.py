@@ -39,6 +39,14 @@ _MIGRATIONS = {
         *_columns("jobguard_runs", "stop TEXT"),
         "CREATE TABLE stop_requests (job_id TEXT)",
         "CREATE TABLE jobguard_places (job_id TEXT, name TEXT, running_since TEXT, taken_at TEXT)",
+        *_columns("jobguard_jobs", "sql_header INTEGER, timetable_id INTEGER"),
+        *_columns("jobguard_runs", "objections TEXT"),
+        *_columns("jobguard_settings", "sending_at TEXT"),
+        """CREATE TABLE jobguard_timetables (id INTEGER PRIMARY KEY, fingerprint TEXT, starts_at TEXT, renews_at TEXT,
+            ends_at TEXT, stretches INTEGER, replicas TEXT, places TEXT, queue TEXT, clocks_change_at TEXT,
+            later_offset INTEGER, unused_since TEXT)""",
+        """CREATE TABLE jobguard_stretches (timetable_id INTEGER, starts_at TEXT, ends_at TEXT, shut_by TEXT,
+            objections TEXT, PRIMARY KEY (timetable_id, starts_at))""",
         "DROP VIEW running_jobs",
         """CREATE VIEW running_jobs AS SELECT job_id, start_execution_date FROM sysjobactivity
         WHERE start_execution_date IS NOT NULL AND stop_execution_date IS NULL

@@ -1,19 +1,24 @@
 """Writing and mailing notices: `add_notice`, `deliver` and `mark_delivery`."""
 
+from datetime import datetime, timedelta
 from itertools import groupby
 from typing import Any
 
 from jobguard.embedded.sqlite import agent
 from jobguard.embedded.sqlite.session import HIGH, LOW, Row, Session
 from jobguard.model.errors import JobguardError
+from jobguard.model.times import wall
+from jobguard.store.results import utc
 
-_DAY = 86400
+_DAY, _NO_JOB = 86400, "00000000-0000-0000-0000-000000000000"
+_SWEEP = """SELECT swept_at, IFNULL(sweep_allowance, 900),
+    (SELECT agent_start_date FROM syssessions ORDER BY session_id DESC LIMIT 1) FROM jobguard_settings"""
 _NOTIFIERS = """
 SELECT DISTINCT json_extract(value, '$.definition.notifier') AS notifier
 FROM json_each(IFNULL((SELECT policies FROM jobguard_jobs WHERE job_id = ?), ?))
 WHERE notifier IS NOT NULL AND json_extract(value, '$.definition.mode') IS NOT 'observe'"""
 _ABOUT = """
-SELECT IFNULL(j.name, last_name), IFNULL(
+SELECT COALESCE(j.name, last_name, 'jobguard sweep'), IFNULL(
     (SELECT name FROM sysoperators WHERE id = IFNULL(notify_email_operator_id, last_operator_id)),
     (SELECT operator FROM jobguard_overridden WHERE job_id = ?1 AND setting = 'email'))
 FROM (SELECT ?1 AS job_id) LEFT JOIN sysjobs AS j USING (job_id) LEFT JOIN jobguard_jobs USING (job_id)"""
@@ -54,6 +59,40 @@ def add_given(db: Session, job: Row, notice: dict[str, Any]) -> None:
 def told_today(db: Session, job_id: str, kind: str) -> bool:
     sql = "SELECT 1 FROM jobguard_notices WHERE written_at > ? AND written_at < ? AND job_id = ? AND kind = ?"
     return bool(db.rows(sql, db.now(-_DAY), db.now(_DAY), job_id, kind))
+
+
+def sweep_is_stale(db: Session) -> bool:
+    swept, allowance, agent_started = db.row(_SWEEP)
+    longest = timedelta(seconds=allowance)
+    if swept is None or abs(db.clock() - utc(swept)) <= longest:
+        return False
+    return not agent_started or abs(wall(db.clock(), db.zone) - datetime.fromisoformat(agent_started)) > longest
+
+
+def tell_of_stale_sweep(db: Session, job_id: str) -> None:
+    swept = db.value("SELECT swept_at FROM jobguard_settings")
+    body = (
+        f"No sweep has finished {f'since {swept[:10]} {swept[11:16]} UTC' if swept else 'on this server'}. "
+        "Until one does, a job can lose its guard unnoticed, requests can wait, and timetables are not renewed. "
+        "Check the job 'jobguard sweep', or whatever else runs `jobguard sweep`."
+    )
+    _tell_daily(db, "stale_told_at", job_id, "sweep_stale", body)
+
+
+def sweep_failed(db: Session, error: str) -> None:
+    body = (
+        "The sweep has failed. Until it works, a job can lose its guard unnoticed, and requests can wait. "
+        f"Run `jobguard doctor`. {error}"
+    )
+    _tell_daily(db, "failure_told_at", _NO_JOB, "sweep_failed", body)
+    deliver(db)
+
+
+def _tell_daily(db: Session, column: str, job_id: str, kind: str, body: str) -> None:
+    mark = f"UPDATE jobguard_settings SET {column} = ? WHERE IFNULL({column}, '') <= ? OR {column} >= ?"
+    with db.transaction():
+        if db.change(mark, db.now(), db.now(-_DAY), db.now(_DAY)):
+            add_notice(db, job_id, kind, body, db.value("SELECT operator FROM jobguard_settings"))
 
 
 def deliver(db: Session, job_id: str | None = None) -> list[Row]:

@@ -10,7 +10,8 @@ from jobguard.store.backend import SCHEMA_VERSION
 _SETTINGS = """
 SELECT *, EXISTS (SELECT 1 FROM jobguard_policies) OR EXISTS (SELECT 1 FROM jobguard_windows) AS has_rows,
     (SELECT agent_start_date FROM syssessions ORDER BY session_id DESC LIMIT 1) AS agent_started,
-    (SELECT has_cmdexec FROM jobguard_platform) AS has_cmdexec, EXISTS (SELECT 1 FROM jobguard_places) AS has_places
+    (SELECT has_cmdexec FROM jobguard_platform) AS has_cmdexec, EXISTS (SELECT 1 FROM jobguard_places) AS has_places,
+    EXISTS (SELECT 1 FROM jobguard_timetables) AS has_timetables
 FROM jobguard_settings"""
 _JOBS = """
 SELECT j.job_id, j.name, j.enabled, c.name AS category, owner_sid, start_step_id, delete_level, notify_level_email,
@@ -21,7 +22,7 @@ SELECT j.job_id, j.name, j.enabled, c.name AS category, owner_sid, start_step_id
     version, header, start_step, on_error, error_action, schedule_id, policy_path, policies, state, history_seen,
     paused_until, pause_reason, resumed_at, run_once, incident_since, effect_error, launcher, proxy, arrived,
     paused_at, named_until, named_reason, newer_pause_until, run_once_until, pause_ended_at, version_number,
-    instr(description, ' -- jobguard has muted: [') AS alert_note
+    sql_header, timetable_id, instr(description, ' -- jobguard has muted: [') AS alert_note
 FROM sysjobs AS j
 LEFT JOIN jobguard_jobs AS g ON g.job_id = j.job_id
 LEFT JOIN syscategories AS c ON c.category_id = j.category_id
@@ -31,7 +32,7 @@ WHERE j.job_id BETWEEN ? AND ? AND (? OR g.job_id IS NOT NULL)"""
 _STEPS = """
 SELECT job_id, step_id, step_name, subsystem, on_success_action, on_success_step_id, on_fail_action, on_fail_step_id,
     proxy_name AS proxy, cmdexec_success_code,
-    CASE WHEN step_name = 'jobguard verdict' THEN database_name END AS database_name,
+    CASE WHEN step_name IN ('jobguard check', 'jobguard verdict') THEN database_name END AS database_name,
     CASE WHEN step_name IN ('jobguard check', 'jobguard verdict', 'jobguard drain')
         OR job_id = (SELECT job_id FROM sysjobs WHERE name = 'jobguard sweep') THEN command END AS command
 FROM sysjobsteps WHERE job_id BETWEEN ? AND ? ORDER BY job_id, step_id"""
@@ -50,7 +51,8 @@ _SEEN = """
 SELECT instance_id FROM sysjobhistory WHERE job_id = ?1 AND instance_id = ?2 AND step_id = 0
     AND CASE WHEN json_valid(?3) THEN json_extract(?3, '$.read_last') = json_array(run_date, run_time) END"""
 _OPEN_RUNS = """
-SELECT job_id, id, started_at, run_date, run_time, verdict, worked, stop FROM jobguard_runs INDEXED BY ix_runs_open
+SELECT job_id, id, started_at, run_date, run_time, verdict, worked, stop, objections
+FROM jobguard_runs INDEXED BY ix_runs_open
 WHERE result IS NULL AND job_id BETWEEN ? AND ? ORDER BY job_id, id"""
 _QUEUES = """
 SELECT job_id, run_id, CASE WHEN run_id THEN retry_seconds END AS retry_seconds, COUNT(*) AS requests,
@@ -64,6 +66,9 @@ FROM jobguard_jobs AS g, json_each(g.policies) AS p, json_each(p.value, '$.other
 JOIN sysjobs AS j ON j.name = o.value WHERE g.job_id = ?1 AND j.job_id <> ?1"""
 _AGENT_LAST_SEEN = """SELECT MAX(IFNULL(stop_execution_date, start_execution_date)) FROM sysjobactivity
 WHERE session_id < (SELECT MAX(session_id) FROM syssessions)"""
+_TIMETABLES = """
+SELECT *, stretches = (SELECT COUNT(*) FROM jobguard_stretches WHERE timetable_id = id) AS is_whole
+FROM jobguard_timetables WHERE id IN (SELECT timetable_id FROM jobguard_jobs WHERE job_id BETWEEN ? AND ?)"""
 _RUNS = """
 SELECT COALESCE(result, CASE WHEN verdict = 'skip' THEN 'skipped' WHEN worked = 0 THEN 'guard_error' END, 'started')
         AS result,
@@ -85,10 +90,10 @@ def snapshot(
             db.find_job(one, to_read=True)
         others = db.rows(_OTHERS, one) if one and '"others"' in (jobs[0]["policies"] or "") else []
         more = [rows for other in db.readable(others) for rows in _read_jobs(db, other["job_id"])]
-        return [*_read_server(db, for_one_job=bool(one)), jobs, *details, *more]
+        return [*_read_server(db, one), jobs, *details, *more]
 
 
-def _read_server(db: Session, *, for_one_job: bool) -> RowSets:
+def _read_server(db: Session, one: str | None) -> RowSets:
     now = db.clock()
     server = dict(db.row(_SETTINGS)) | {
         "installed_version": SCHEMA_VERSION,
@@ -97,13 +102,14 @@ def _read_server(db: Session, *, for_one_job: bool) -> RowSets:
         "name": "embedded",
         "login_name": db.login,
         "sysadmin": db.is_sysadmin(),
-        "agent_last_seen": None if for_one_job else db.value(_AGENT_LAST_SEEN),
+        "agent_last_seen": None if one else db.value(_AGENT_LAST_SEEN),
     }
     return [
         [server],
         db.rows("SELECT * FROM jobguard_policies") if server["has_rows"] else [],
         db.rows("SELECT * FROM jobguard_windows ORDER BY id") if server["has_rows"] else [],
         held_places(db) if server["has_places"] else [],
+        db.rows(_TIMETABLES, one or LOW, one or HIGH) if server["has_timetables"] else [],
     ]
 
 

@@ -46,14 +46,19 @@ def verdict(db: Session, job_id: str, run_date: int, run_time: int) -> None:
         started = stamp(past_instant(from_msdb(run_date, run_time), db.zone, db.clock()))
         key = {"job_id": job_id, "started_at": started, "run_date": run_date, "run_time": run_time}
         paused, body = _record_guard_error(db, job, run["id"] if run else db.insert("jobguard_runs", key), reason)
-    for setting in ("schedule_start", "email", "page"):
-        with suppress(JobguardError), db.transaction():
-            restore_settings(db, job, setting)
-            if setting in noted_alerts(db, job_id):
-                recover_alerts(db, job_id)
+    lift_overrides(db, job)
     deliver(db, job_id)
     if not paused:
         raise JobguardError(body)
+
+
+def lift_overrides(db: Session, job: Row) -> None:
+    """Those that must not outlast the check or the sweep that would end them."""
+    for setting in ("schedule_start", "email", "page"):
+        with suppress(JobguardError), db.transaction():
+            restore_settings(db, job, setting)
+            if setting in noted_alerts(db, job["job_id"]):
+                recover_alerts(db, job["job_id"])
 
 
 def _record_guard_error(db: Session, job: Row, run_id: int, reason: str) -> tuple[bool, str]:

@@ -7,12 +7,15 @@ however finely they cut the day.
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple, Protocol
 
-from jobguard.model.times import DAY, SECOND, WHOLE_DAY, wall
+from jobguard.model.times import DAY, SECOND, WHOLE_DAY, next_clock_change, wall
 from jobguard.model.windows.days import Days, Month, bit_of, month_of
 
 LOOK_AHEAD = timedelta(days=400)
+_LONGEST_CLOCK_CHANGE = 2 * 3600
 _EVERY_SECOND = (1 << WHOLE_DAY) - 1
 
 Span = tuple[int, int]
@@ -60,8 +63,22 @@ class _Cover:
         covered = seconds_on(day.day, self._by_days)
         for entry in self._others:
             for opens, closes in entry.spans(day, last_minute=self._last_minute):
-                covered |= seconds_between(opens, closes)
+                covered |= self._of_span(opens, closes)
         return covered
+
+    def _of_span(self, opens: int, closes: int) -> int:
+        return seconds_between(opens, closes)
+
+
+class _Edges(_Cover):
+    """The seconds at which any of some entries begins or ends."""
+
+    def __init__(self, entries: Sequence[WindowEntry]) -> None:
+        super().__init__(entries, last_minute=False)
+        self._parts = [Part(days, seconds ^ (seconds << 1)) for days, seconds in self._parts]
+
+    def _of_span(self, opens: int, closes: int) -> int:
+        return 1 << opens | 1 << closes
 
 
 class Calendar:
@@ -73,6 +90,7 @@ class Calendar:
         self._deny = deny
         self._days: dict[date, list[Span]] = {}
         self._latest = date.min, 0
+        self._blackouts: tuple[date, list[tuple[WindowEntry, int]]] = date.min, []
 
     def is_open(self, moment: datetime, zone: tzinfo) -> bool:
         day, second = _split(moment, zone)
@@ -81,21 +99,40 @@ class Calendar:
     def denied_by(self, moment: datetime, zone: tzinfo) -> WindowEntry | None:
         day, second = _split(moment, zone)
         if self._denied.seconds(day) >> second & 1:
-            for entry in self._deny:
-                if _Cover([entry], last_minute=False).seconds(day) >> second & 1:
-                    return entry
+            if day != self._blackouts[0]:
+                covers = ((entry, cover.seconds(day)) for entry, cover in self._deny_covers)
+                self._blackouts = day, [each for each in covers if each[1]]
+            return next(entry for entry, seconds in self._blackouts[1] if seconds >> second & 1)
         return None
+
+    @cached_property
+    def _deny_covers(self) -> list[tuple[WindowEntry, _Cover]]:
+        return [(entry, _Cover([entry], last_minute=False)) for entry in self._deny]
+
+    def turning_points(self, start: datetime, end: datetime, zone: tzinfo) -> Iterator[datetime]:
+        """In order, the times at which it may open or shut, or be shut by another entry."""
+        edges_of_deny = _Edges(self._deny)
+        for day in _days_between(start, end, zone):
+            is_open = self._open_seconds(day)
+            edges = (is_open ^ (is_open << 1) | edges_of_deny.seconds(day) | 1) & _EVERY_SECOND
+            cuts = [second for first, last in _spans_of(edges) for second in range(first, last)]
+            yield from (opens for opens, _ in _stretches(day, list(pairwise([*cuts, WHOLE_DAY])), zone))
 
     def next_open(self, moment: datetime, zone: tzinfo) -> datetime | None:
         """When it next opens after a closed moment, looking a little over a year ahead."""
-        spans = self.open_between(moment, moment + LOOK_AHEAD, zone)
-        return next((opens for opens, _ in spans if opens > moment), None)
+        today, second = _split(moment, zone)
+        for day in _days_between(moment, moment + LOOK_AHEAD, zone):
+            spans = self._open(day)
+            if day == today:  # What has passed can come again only as the clocks go back.
+                spans = spans[bisect_left(spans, second - _LONGEST_CLOCK_CHANGE, key=lambda span: span[1]) :]
+            for opens, _ in _stretches(day, spans, zone) if spans else ():
+                if opens > moment:
+                    return opens
+        return None
 
     def open_between(self, start: datetime, end: datetime, zone: tzinfo) -> Iterator[Stretch]:
         """The open stretches of every day that the period touches."""
-        first = wall(start, zone).date()
-        for number in range((wall(end, zone).date() - first).days + 1):
-            day = first + timedelta(number)
+        for day in _days_between(start, end, zone):
             if spans := self._open(day):
                 yield from _stretches(day, spans, zone)
 
@@ -140,6 +177,11 @@ def _spans_of(seconds: int) -> Iterator[Span]:
         yield opens, closes
 
 
+def _days_between(start: datetime, end: datetime, zone: tzinfo) -> Iterator[date]:
+    first = wall(start, zone).date()
+    return (first + timedelta(number) for number in range((wall(end, zone).date() - first).days + 1))
+
+
 def _split(moment: datetime, zone: tzinfo) -> tuple[date, int]:
     local = moment.astimezone(zone)
     return local.date(), local.hour * 3600 + local.minute * 60 + local.second
@@ -152,8 +194,7 @@ def _stretches(day: date, spans: list[Span], zone: tzinfo) -> Iterator[Stretch]:
     late = datetime.combine(day + DAY, time(fold=1), zone).utcoffset() or timedelta()
     start, end = midnight - DAY, midnight + 2 * DAY
     periods = [(early, start, end)]
-    if early != late:
-        change = _clock_change(start, late, zone)
+    if early != late and (change := next_clock_change(start, zone, end - start)):
         periods = [(early, start, change), (late, change, end)]
     for offset, since, until in periods:
         for opens, closes in spans:
@@ -161,12 +202,3 @@ def _stretches(day: date, spans: list[Span], zone: tzinfo) -> Iterator[Stretch]:
             last = min(midnight - offset + closes * SECOND, until)
             if first < last:
                 yield first, last
-
-
-def _clock_change(start: datetime, offset: timedelta, zone: tzinfo) -> datetime:
-    """The instant in the three days from `start` at which the zone takes on an offset."""
-
-    def has_changed(seconds: int) -> bool:
-        return (start + seconds * SECOND).astimezone(zone).utcoffset() == offset
-
-    return start + bisect_left(range(3 * WHOLE_DAY), True, key=has_changed) * SECOND

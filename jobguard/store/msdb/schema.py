@@ -50,7 +50,7 @@ def installing(configure: Sequence[Operation]) -> list[str]:
         *views.values(),
         # Altering a procedure keeps the permissions that a DBA has given on it.
         "\n".join(
-            f"IF OBJECT_ID(N'jobguard.{name}') IS NULL EXEC (N'CREATE PROCEDURE jobguard.{name} AS RETURN;');"
+            f"IF OBJECT_ID(N'jobguard.[{name}]') IS NULL EXEC (N'CREATE PROCEDURE jobguard.[{name}] AS RETURN;');"
             for name in procedures
         ),
         *(text.replace("CREATE PROCEDURE", "ALTER PROCEDURE", 1) for text in procedures.values()),
@@ -106,7 +106,7 @@ def _objects(kind: str) -> dict[str, str]:
     """The views, procedures or triggers of every feature's folder. Each file is named after the one that it creates."""
     folders = [each.name for each in files("jobguard.sql").iterdir() if each.is_dir() and each.name[0].isalpha()]
     found = (item for folder in folders for item in _folder(folder).items())
-    return dict(sorted((name, text) for name, text in found if f"CREATE {kind} jobguard.{name}" in text))
+    return dict(sorted((name, text) for name, text in found if re.search(rf"CREATE {kind} jobguard\.\[?{name}", text)))
 
 
 def _procedures() -> dict[str, str]:
@@ -137,4 +137,4 @@ def _views() -> dict[str, str]:
 
 
 def _drops(kind: str, names: dict[str, str] | list[str]) -> list[str]:
-    return [f"DROP {kind} IF EXISTS jobguard.{name};" for name in reversed(names)]
+    return [f"DROP {kind} IF EXISTS jobguard.[{name}];" for name in reversed(names)]
