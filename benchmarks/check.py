@@ -23,11 +23,6 @@ POWERSHELL = [
     "-Command",
     "$null = New-Object System.Data.SqlClient.SqlConnection",
 ]
-IN_PROCESS_HEADER = """DECLARE @failures int = (
-    SELECT COUNT(*) FROM (
-        SELECT TOP (3) run_status FROM msdb.dbo.sysjobhistory WHERE job_id = ? AND step_id = 0 ORDER BY instance_id DESC
-    ) AS latest WHERE run_status = 0);
-IF @failures = 3 OR DATEPART(hour, GETDATE()) NOT BETWEEN 0 AND 23 RAISERROR('Not now.', 16, 1);"""
 
 
 def run(server: Server) -> None:
@@ -42,11 +37,6 @@ def run(server: Server) -> None:
         if not powershell:
             print("NO POWERSHELL BASELINE: pwsh is not on PATH.")
         small = _in_process(site)
-        if server.engine:
-            job_id = site.store.snapshot("job 0").job.job_id
-            limit = elapsed(lambda: site.sql(IN_PROCESS_HEADER, job_id), 50)
-            server.row("`check` elapsed, against a header written in T-SQL", ours[2], limit, target="a limit")
-            server.row("Its two calls on an open connection, against that header", small, limit, target="a limit")
     with server.site() as site:
         if populate.fleet(site, 5000, populate.FIVE + populate.others(495)):
             populate.ledger(site, 200)

@@ -65,7 +65,7 @@ def row(store: str, what: str, got: float, baseline: float | None = None, unit: 
     def shown(value: float) -> str:
         return f"{value:,.{0 if value >= 100 or isinstance(value, int) else 1 if value >= 10 else 2}f} {unit}"
 
-    beside = f"{shown(baseline)} | {got / baseline:.2f}x" if baseline else " | "
+    beside = f"{shown(baseline)} | {got / baseline:.{2 if got / baseline >= 0.1 else 3}f}x" if baseline else " | "
     print(f"| {store} | {what} | {shown(got)} | {beside} | {target} |", flush=True)
 
 

@@ -31,12 +31,13 @@ def numbers(count: int) -> str:
     return f"(SELECT n FROM (SELECT {value} AS n FROM {digits}) AS every WHERE n > 0 AND n < {count}) AS numbers"
 
 
-def fleet(site: Site, jobs: int, policies: str = FIVE) -> bool:
+def fleet(site: Site, jobs: int, policies: str = FIVE, header: str = "--python-header") -> bool:
     """`job 0` and its copies, all attached. False on a real SQL Server, whose msdb is not for filling."""
     on_engine = isinstance(site, EngineSite)
     if jobs > 1 and on_engine and Engine.real:
         return False
     site.live(policies, "job 0", history=["succeeded", "failed"])
+    assert site.run("attach", "job 0", header).code == 0
     first = site.store.snapshot("job 0").job.job_id
     for table in ("sysjobs", "sysjobsteps", "sysjobservers", "sysjobschedules", "sysjobhistory", "jobguard.jobs"):
         columns = [

@@ -158,10 +158,15 @@ class Sandbox:
             self._run(name, work, now + hours * _HOUR, "10s")
         self._move_clock(now)
         if attach:
-            _, answers = Planner(self.guard).policies(self.store.snapshot(name), self._options)
-            self._raise([each.opinion.crash for each in answers])
+            self._raise(self._crashes_at_attach(name))
             jobs.attach_jobs(self.guard, [name], self._options)
         return self.job(name)
+
+    def _crashes_at_attach(self, name: str) -> list[BaseException | None]:
+        planner, snapshot = Planner(self.guard), self.store.snapshot(name)
+        selection, answers = planner.policies(snapshot, self._options)
+        failed = planner.timetable(snapshot, selection).failed if self._options.sql_header else ()
+        return [*(each.opinion.crash for each in answers), *(each.crash for each in failed)]
 
     def job(self, name: str) -> Job:
         """The job as Agent has it now."""

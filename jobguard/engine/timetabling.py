@@ -39,7 +39,6 @@ from jobguard.model.timetable import (
 _ALWAYS, _NEVER_RESUMED = datetime.min.replace(tzinfo=UTC), datetime(1990, 1, 1, tzinfo=UTC)
 _LOOKS_BACK = timedelta(hours=1)
 """For a step that Agent has kept waiting, and a clock that is put back a little."""
-_RETRY_A_FAULT = timedelta(minutes=5)
 _MOST_QUESTIONS = 4 * MOST_STRETCHES
 
 
@@ -63,6 +62,8 @@ class Draft:
         self._by_the_clock: list[Selected] = []
         self._timelines: list[Timeline] = []
         self._tests: list[Test] = []
+        self.failed: list[Selected] = []
+        """The policies that have failed when they were asked ahead, each with its fault."""
         for selected in policies:
             self._take_in(selected)
         settings = [(each.name, json.dumps(each.copy.definition, sort_keys=True)) for each in self._by_the_clock]
@@ -70,14 +71,14 @@ class Draft:
         self.fingerprint = blake2b(repr(inputs).encode(), digest_size=16).hexdigest()
 
     def finish(self) -> Timetable:
-        begin = self._now - _LOOKS_BACK
+        begin, failed_before = self._now - _LOOKS_BACK, len(self.failed)
         by_the_clock = [self._timeline(each, begin) for each in self._by_the_clock]
         timelines = [*by_the_clock, *self._timelines]
         end = min([self._end, *(each.cut_at for each in timelines if each.cut_at)])
         stretches = list(_stretches(timelines, begin, end))
         lasts = min(DAY, (stretches[-1].ends - self._now) / 4)
-        if any(each.verdict == "error" for line in by_the_clock for _, found in line.changes[:1] for each in found):
-            lasts = min(lasts, _RETRY_A_FAULT)
+        if len(self.failed) > failed_before:  # The fingerprint will not show when that has ended.
+            lasts = timedelta()
         return Timetable(
             self.fingerprint, self._now + lasts, stretches, self._tests, self._situation.snapshot.server.zone
         )
@@ -91,7 +92,7 @@ class Draft:
             try:
                 self._tests += isolated(type(policy).__module__, partial(self._tests_of, selected, policy))
             except JobguardError as error:
-                self._timelines.append(_failing(selected.failed(error)))
+                self._timelines.append(self._fail(selected, error))
         if policy.goes_by_the_clock:
             self._by_the_clock.append(selected)
         elif policy.answers_ahead():
@@ -111,7 +112,11 @@ class Draft:
         try:
             return isolated(type(selected.policy).__module__, partial(self._ask_ahead, selected, facts))
         except JobguardError as error:
-            return _failing(selected.failed(error))
+            return self._fail(selected, error)
+
+    def _fail(self, selected: Selected, error: JobguardError) -> Timeline:
+        self.failed.append(selected.failed(error))
+        return _failing(self.failed[-1])
 
     def _ask_ahead(self, selected: Selected, facts: Facts) -> Timeline:
         assert selected.policy is not None

@@ -9,7 +9,6 @@ from jobguard.engine.guarding import CHECK_TAKES, is_settled, runs_unchecked, wh
 from jobguard.engine.isolation import TOO_SLOW
 from jobguard.engine.opinions import Selected, Selection
 from jobguard.engine.policy import keeps_hours
-from jobguard.engine.queueing import with_misfits
 from jobguard.engine.starting import Starter
 from jobguard.engine.watch import watch, watches
 from jobguard.model.decision import Decision
@@ -98,7 +97,7 @@ class Visits:
         asks_only_some = only_watches and enrolment.checks_in_python and not runs_unchecked(snapshot)
         selection = self._select(snapshot, _bears_on_a_run if asks_only_some else bool)
         if enrolment.sql_header and not why_unjudged(snapshot, selection):
-            self._timetables.review(snapshot, with_misfits(selection.policies, snapshot))
+            selection = self._timetables.review(snapshot, selection)
         if not only_watches:
             return self._noted(snapshot, selection, decide(snapshot, selection, now, starting=False, obstacle=obstacle))
         watched = None if has_just_started else self._noted(snapshot, selection, watch(snapshot, selection, obstacle))

@@ -22,7 +22,7 @@ from jobguard.runtime.coverage import is_named, managed_as
 from jobguard.runtime.gather import Gatherer
 from jobguard.runtime.guard import Guard, for_a_timetable, without_header
 from jobguard.runtime.lookup import find_jobs
-from jobguard.runtime.timetables import Timetables
+from jobguard.runtime.timetables import Choice, Timetables
 from jobguard.setup.queues import queue_notes, queue_operations
 from jobguard.setup.rights import Rights, lack, starts_python
 from jobguard.setup.wiring import Header, add_header
@@ -126,7 +126,10 @@ class Planner:
         queue = queue_policy(selection) if header else None
         operations = [*header_operations(snapshot, row, header), *queue_operations(snapshot, queue)]
         operations += [admin.take_waiting_requests()] if queue else []
-        timetable, assignment = self.timetable(snapshot, selection, row, for_later=options.for_later)
+        choice = self.timetable(snapshot, selection, for_later=options.for_later) if row.sql_header else None
+        if choice and choice.failed:
+            raise JobguardError(f"Policy '{choice.failed[0].name}': {choice.failed[0].fault}")
+        operations.append(timetables.assign(job.name, choice.timetable_id if choice else None))
         if self._guard.path and server.policy_path is None:
             operations.append(admin.remember_first("policy_path", self._guard.path))
         if row.launcher and server.launcher is None:
@@ -137,9 +140,9 @@ class Planner:
             policies=tuple(each.name for each in selection.policies),
             on_error=("run" if header.runs_on_error else "fail") if header else None,
             notes=(*_notes(snapshot, row, folder), *_backup_notes(job, selection), *queue_notes(job, queue)),
-            operations=[*operations, assignment, admin.log_action(job.name, "attach")],
+            operations=[*operations, admin.log_action(job.name, "attach")],
             policy_path=folder,
-            timetable=timetable,
+            timetable=choice.write if choice else None,
             starts_python=row.launcher is not None,
         )
 
@@ -154,16 +157,10 @@ class Planner:
         situation = Situation(snapshot, policies=selection.policies)
         return selection, situation.ask(selection.policies, snapshot.server.now, starting=False)
 
-    def timetable(
-        self, snapshot: Snapshot, selection: Selection, row: admin.Enrolling, *, for_later: bool = False
-    ) -> tuple[Operation | None, Operation]:
-        """What stores the job's timetable, if that is new, and what gives it to the job."""
-        if not row.sql_header:
-            return None, timetables.assign(snapshot.job.name, None)
+    def timetable(self, snapshot: Snapshot, selection: Selection, *, for_later: bool = False) -> Choice:
         if for_later:  # Those that are stored now may be gone by then.
             snapshot = snapshot._replace(server=snapshot.server._replace(timetables={}))
-        timetable_id, write = self._timetables.choose(snapshot, selection.policies)
-        return write, timetables.assign(snapshot.job.name, timetable_id)
+        return self._timetables.choose(snapshot, selection.policies)
 
     def header(self, snapshot: Snapshot, selection: Selection, row: admin.Enrolling) -> Header:
         job = snapshot.as_configured()

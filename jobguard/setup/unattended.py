@@ -16,7 +16,7 @@ from jobguard.runtime.guard import Guard
 from jobguard.setup.attach import Options, Planner, enrolling, header_operations, refuse_faults, with_header_chosen
 from jobguard.setup.queues import queue_operations
 from jobguard.setup.rights import starts_python
-from jobguard.store import admin, agent, reconciling
+from jobguard.store import admin, agent, reconciling, timetables
 from jobguard.store.operations import Operation
 
 _PROGRAMS = {CHECK: "check", DRAIN: "drain"}
@@ -70,7 +70,9 @@ class Unattended:
         row = enrolling(snapshot, options, selection, answers, before.policy_path if before else None)
         header = self._planner.header(snapshot, selection, row)
         operations = [*header_operations(snapshot, row, header), *self._queue(snapshot, selection)]
-        operations += filter(None, self._planner.timetable(snapshot, selection, row))
+        if row.sql_header:
+            choice = self._planner.timetable(snapshot, selection)
+            operations += [*filter(None, [choice.write]), timetables.assign(job.name, choice.timetable_id)]
         arrival = arrival_text(before.arrived if before else None, [each.name for each in selection.policies])
         text = f"{_what_was_done(snapshot, row.start_step)} {arrival}"
         return operations, [Notice("attached", text, notify_of(selection.policies)), *selection.losses]

@@ -15,14 +15,13 @@ BEGIN
         SET @position = @position + 1;
         SET @decision = (SELECT decision FROM @all WHERE position = @position);
         IF @decision IS NULL RETURN;
-        SELECT @job_id = job_id, @version = version, @token = token, @state = state, @history_seen = history_seen,
-            @notify = notify, @policies = policies, @finished = finished, @notices = notices, @changes = changes,
-            @mended = mended, @served_before = served_before, @places = places
+        SELECT @job_id = job_id, @version = version, @token = token, @history_seen = history_seen,
+            @notify = notify, @served_before = served_before, @mended = mended, @places = places, @changes = changes,
+            @state = JSON_QUERY(@decision, '$.state'), @policies = JSON_QUERY(@decision, '$.policies'),
+            @finished = JSON_QUERY(@decision, '$.finished'), @notices = JSON_QUERY(@decision, '$.notices')
         FROM OPENJSON(@decision) WITH (
-            job_id nvarchar(36), version int, token bigint, history_seen int, notify nvarchar(128),
-            state nvarchar(max) AS JSON, policies nvarchar(max) AS JSON, finished nvarchar(max) AS JSON,
-            notices nvarchar(max) AS JSON, changes nvarchar(max) AS JSON, mended nvarchar(max) AS JSON,
-            served_before datetime2(3), places nvarchar(max) AS JSON
+            job_id nvarchar(36), version int, token bigint, history_seen int, notify nvarchar(128), served_before datetime2(3),
+            mended nvarchar(max) AS JSON, places nvarchar(max) AS JSON, changes nvarchar(max) AS JSON
         );
         BEGIN TRY
             EXEC jobguard.commit_decision @job_id, @version, @token, @state, @history_seen, @notify, @policies,

@@ -22,7 +22,7 @@ BEGIN
         IF @held >= @room
         BEGIN
             SET @objection = REPLACE(@objection, N'{holder}', STRING_ESCAPE(ISNULL(@holder, N'another job'), 'json'));
-            SET @objections = JSON_MODIFY(@objections, 'append $', JSON_QUERY(@objection));
+            EXEC jobguard.add_objection @objection, @objections OUTPUT;
         END;
     END;
 END;

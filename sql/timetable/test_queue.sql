@@ -37,6 +37,6 @@ BEGIN
     SELECT @open = COUNT(*), @due = COUNT(CASE WHEN due_at <= @now THEN 1 END) FROM jobguard.open_requests WHERE job_id = @job_id;
     IF @due > 0 RETURN;
     SET @objection = CASE WHEN @open = 0 THEN JSON_QUERY(@queue, '$.if_none_open') ELSE JSON_QUERY(@queue, '$.if_none_due') END;
-    SET @objections = JSON_MODIFY(@objections, 'append $', JSON_QUERY(@objection));
+    EXEC jobguard.add_objection @objection, @objections OUTPUT;
     IF @open = 0 AND JSON_VALUE(@objection, '$.verdict') = N'skip' SET @sleeps = 1;
 END;

@@ -20,6 +20,6 @@ BEGIN
         BEGIN CATCH
             SELECT @is_primary = 0, @objection = REPLACE(@if_unknown, N'{error}', STRING_ESCAPE(ERROR_MESSAGE(), 'json'));
         END CATCH;
-        IF @is_primary = 0 SET @objections = JSON_MODIFY(@objections, 'append $', JSON_QUERY(@objection));
+        IF @is_primary = 0 EXEC jobguard.add_objection @objection, @objections OUTPUT;
     END;
 END;

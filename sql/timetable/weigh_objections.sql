@@ -47,7 +47,7 @@ BEGIN
 
     IF @paused_until > @started
     BEGIN
-        SET @objections = JSON_MODIFY(@objections, 'append $', JSON_QUERY(N'{"policy": "(pause)", "verdict": "skip"}'));
+        EXEC jobguard.add_objection N'{"policy": "(pause)", "verdict": "skip"}', @objections OUTPUT;
         IF @run_once = 1 SET @paused_until = @newer_pause_until;
         IF @paused_until > @started AND (ISNULL(@verdict, '') <> 'skip' OR @is_deferred = 1 OR @paused_until > @until)
         BEGIN
