@@ -25,9 +25,9 @@ def pytest_collection_modifyitems(items):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
     report = yield
-    if report.failed and item.nodeid in ON_ENGINE and "Agent on Linux has no CmdExec" in report.longreprtext:
+    if report.failed and item.nodeid in ON_ENGINE and "This Agent has no CmdExec" in report.longreprtext:
         report.outcome = "skipped"
-        report.longrepr = str(item.path), 0, "These attach a header, and this server's Agent has no CmdExec."
+        report.longrepr = str(item.path), 0, "These attach a header in Python, and this server's Agent has no CmdExec."
     return report
 
 

@@ -20,6 +20,7 @@ from jobguard.model.inspection import command_for
 from jobguard.model.snapshot import Snapshot
 from jobguard.model.text import fold
 from jobguard.model.times import instant, show
+from jobguard.reports import timetables
 from jobguard.reports.status import Status, status_of
 from jobguard.runtime.guard import Guard
 
@@ -64,6 +65,10 @@ def explain(guard: Guard, snapshot: Snapshot, at: datetime | None = None) -> Exp
     views = [_view(selected, opinions[selected.name], situation, when) for selected in selection.policies]
     warnings = [each for each in decision.warnings if each != rewiring(situation)]
     verdict, coming = decision.verdict, next_work(situation, selection.policies, when)
+    warnings += [f"Its timetable {each}." for each in timetables.warnings(snapshot, selection)]
+    if why := timetables.why_unusable(snapshot, snapshot.server.now):
+        warnings.append(f"Once a sweep has written its timetable, the verdict will be: {headline(verdict, zone)}")
+        verdict = Verdict("error", f"its timetable {why}")
     if cause := _why_not_judged(situation):
         warnings.append(f"If a header judged it, the verdict would be: {headline(verdict, zone)}")
         verdict, coming = Verdict("run", cause), next_work(Situation(snapshot._replace(enrolment=None)), [], when)

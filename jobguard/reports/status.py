@@ -9,6 +9,7 @@ from jobguard.model.header import on_error_of
 from jobguard.model.inspection import header_fault
 from jobguard.model.settings import ENABLED
 from jobguard.model.snapshot import Enrolment, Snapshot
+from jobguard.reports import timetables
 from jobguard.store.store import Store
 
 
@@ -80,6 +81,8 @@ def why_unguarded(snapshot: Snapshot) -> str | None:
     if snapshot.enrolment is None:
         return "it is not attached"
     fault = header_fault(snapshot)
+    if fault is None and (why := timetables.why_unusable(snapshot, snapshot.server.now)):
+        return f"its timetable {why}"
     return fault and fault.text
 
 

@@ -11,9 +11,8 @@ from jobguard.engine.ledger import catch_up
 from jobguard.engine.opinions import Selection, queue_policy
 from jobguard.engine.outlook import next_work
 from jobguard.engine.policy import keeps_hours
-from jobguard.engine.queueing import REATTACH, misfit, with_misfits
+from jobguard.engine.queueing import REATTACH, misfit
 from jobguard.engine.situation import Situation
-from jobguard.engine.timetabling import Draft
 from jobguard.model import header
 from jobguard.model.durations import format_duration
 from jobguard.model.errors import JobguardError
@@ -24,6 +23,7 @@ from jobguard.model.patterns import Pattern
 from jobguard.model.snapshot import Enrolment, Snapshot
 from jobguard.model.text import count, fold, matches
 from jobguard.model.times import show
+from jobguard.reports import timetables
 from jobguard.runtime.coverage import missing_guard
 from jobguard.runtime.gather import Gatherer
 from jobguard.runtime.guard import Guard
@@ -189,22 +189,13 @@ class _Doctor:
                 yield "problem", text, "Remove the cause, and the next check or sweep makes the change."
 
     def _timetables(self) -> Found:
-        now, cure = self.server.now, "Run `jobguard sweep`, and see that one runs every minute."
-        for snapshot, enrolment, selection in self.attached:
-            name, stored = snapshot.job.name, snapshot.timetable
-            if not enrolment.sql_header:
-                continue
-            if stored is None or not stored.is_whole:
-                yield "problem", f"The timetable of '{name}' is missing or incomplete.", cure
-                continue
-            ends = show(stored.ends_at, self.server.zone)
-            if stored.ends_at <= now:
-                yield "problem", f"The timetable of '{name}' ended at {ends}, so each start is a guard error.", cure
-            elif stored.ends_at - now < (stored.ends_at - stored.starts_at) / 2:
-                yield "warning", f"The timetable of '{name}' ends at {ends}, and no sweep has renewed it.", cure
-            policies = with_misfits(selection.policies, snapshot)
-            if Draft(Situation(snapshot, policies=policies), policies).fingerprint != stored.fingerprint:
-                yield "warning", f"The timetable of '{name}' is behind its policies, until the next sweep.", cure
+        cure = "Run `jobguard sweep`, and see that one runs every minute."
+        for snapshot, _, selection in self.attached:
+            its_timetable = f"The timetable of '{snapshot.job.name}'"
+            if why := timetables.why_unusable(snapshot, self.server.now):
+                yield "problem", f"{its_timetable} {why}, so each start is a guard error.", cure
+            for warning in timetables.warnings(snapshot, selection):
+                yield "warning", f"{its_timetable} {warning}.", cure
 
     def _grants(self) -> Found:
         rights = Rights(self._guard.store.access())

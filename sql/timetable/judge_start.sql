@@ -46,7 +46,7 @@ BEGIN
             SET @queue = JSON_QUERY(@queue, '$.claims');
             EXEC jobguard.claim_for_run @job_id, @run_id, @queue;
         END;
-        -- A start that does no work gives back any place that the sweep kept for it.
+        -- The room has been tested, so @places sets no limit. A start that does no work gives back a place kept for it.
         IF @places IS NOT NULL AND @verdict <> 'run' SET @places = N'[]';
         IF @places IS NOT NULL EXEC jobguard.take_places @job_id, @places, NULL;
         EXEC jobguard.note_check @job_id, @verdict;

@@ -11,7 +11,8 @@ from unittest.mock import patch
 
 import pytest
 
-from jobguard.model.times import wall
+from jobguard.model.errors import JobguardError
+from jobguard.model.times import to_msdb, wall
 from jobguard.runtime.check import check
 from jobguard.runtime.guard import Guard
 from jobguard.store.store import Store
@@ -126,10 +127,12 @@ def test_a_run_that_ends_by_itself_as_it_is_being_stopped_keeps_its_result(site)
     assert site.sql("SELECT result FROM jobguard.runs") == [{"result": "succeeded"}]
 
 
-def test_simultaneous_checks_never_exceed_a_groups_limit(site):
+@pytest.mark.parametrize("header", ["--python-header", "--sql-header"])
+def test_simultaneous_checks_never_exceed_a_groups_limit(site, header):
     names, rounds = [f"job {number}" for number in range(50 if FULL else 8)], 20 if FULL else 4
     limit, chance, warming = 3, random.Random(1), threading.Lock()
     box = site.live(policy("exclusive", limit=limit), *names)
+    assert site.run("attach", "--yes", header).code == 0
     jobs, tables = {name: box.job(name).job_id for name in names}, box.agent.tables
     together = threading.Barrier(len(names))
     backends = {name: site.backend.another(120) for name in names}
@@ -139,7 +142,13 @@ def test_simultaneous_checks_never_exceed_a_groups_limit(site):
         if at_once:
             together.wait(900)
         with threading.Lock() if at_once else warming:  # The test server is slow to compile for a new connection.
-            return check(guard, name, start=wall(start, box.zone)).decision.verdict.action
+            if header == "--python-header":
+                return check(guard, name, start=wall(start, box.zone)).decision.verdict.action
+            try:
+                guard.store.check_by_timetable(jobs[name], *to_msdb(start))
+            except JobguardError as error:
+                return "skip" if str(error).startswith("Skip") else error
+            return "run"
 
     with ThreadPoolExecutor(len(names)) as pool:
         for number in range(rounds + 1):

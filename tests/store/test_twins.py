@@ -34,7 +34,8 @@ OPERATIONS = {
 }  # fmt: skip
 TABLES = {
     "jobs": "header, start_step, error_action, paused_until, pause_reason, resumed_at, run_once, effect_error, "
-    "arrived, last_name, gone_since, paused_at, named_until, named_reason, newer_pause_until, run_once_until",
+    "arrived, last_name, gone_since, paused_at, named_until, named_reason, newer_pause_until, run_once_until, "
+    "sql_header",
     "places": "name, taken_at",
     "unattached": "job_name, by_choice, gone_since",
     "overrides": "setting, original_a, applied_a, policy",
@@ -102,7 +103,7 @@ class Twin:
 
     def attach(self):
         there = [each.job.name for each in self.site.store.snapshots(every_job=True)[1] if each.job.name in JOBS]
-        attach_jobs(self.box.guard, there, Options())
+        attach_jobs(self.box.guard, there, Options(sql_header=self.chance.choice([None, True, True, False])))
 
     def edit(self):
         operator = {"notify_level_email": 3, "notify_email_operator_name": "DBA team"}

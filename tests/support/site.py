@@ -111,7 +111,7 @@ class Site:
             sandbox.add_job(name, attach=False, **settings)
         self.real_clock()
         self.write(policies or "# No policies yet.")
-        attached = self.run("attach", *names, "--yes", "--policies", self.policies)
+        attached = self.run("attach", *names, "--yes", "--python-header", "--policies", self.policies)
         assert attached.code == 0, attached.err
         return sandbox
 

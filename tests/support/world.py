@@ -25,7 +25,7 @@ class World:
         for name in names:
             self.box.add_job(name, attach=False, **settings)
             scripts.append(self.script(name))
-        attached = self.run("attach", *names, "--yes", "--policies", self.site.policies)
+        attached = self.run("attach", *names, "--yes", "--python-header", "--policies", self.site.policies)
         assert attached.code == 0, attached.err
         return scripts
 

@@ -83,6 +83,8 @@ def test_doctor_warns_as_the_end_nears(world):
     assert "ends at 2027-04-01 09:00, and no sweep has renewed it" in findings(world)[0]
     world.box.advance("16d")
     assert "each start is a guard error" in findings(world)[0]
+    assert "would be a guard error: its timetable ended at" in world.run("explain", "ETL").out
+    assert world.run("status", "--json").json[0]["unguarded"] == "its timetable ended at 2027-04-01 09:00"
 
 
 def test_a_broken_file_leaves_the_last_good_timetable(world):
@@ -138,7 +140,9 @@ def test_a_drain_follows_the_check_where_there_is_cmdexec(world):
 @pytest.mark.parametrize("site", ["embedded_site"], indirect=True)
 def test_with_no_cmdexec(world):
     without_cmdexec(world.site)
-    world.guard(BLACKOUT + on_demand(), "ETL")
+    world.site.write(BLACKOUT + on_demand())
+    world.box.add_job("ETL", attach=False)
+    assert world.run("attach", "ETL", "--policies", world.site.policies).code == 0
     assert world.start("ETL").skipped and world.box.job("ETL").step(CHECK).subsystem == "TSQL"
     assert "no CmdExec" in world.run("attach", "ETL", "--python-header").err
     world.box.add_job("Import", attach=False)
