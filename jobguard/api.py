@@ -5,8 +5,20 @@ from jobguard.engine.hooks import hookimpl
 from jobguard.engine.make_up import make_up
 from jobguard.engine.notifier import Digest, Notifier, Told
 from jobguard.engine.policy import Policy
+from jobguard.engine.secrets import Secret
 from jobguard.engine.settings import Count, Duration, Many, Name, Parsed, Wait, Whole, Zone
-from jobguard.engine.workload import QueuePolicy, Work, WorkFailedError, Workload, as_text, fill, has_placeholder
+from jobguard.engine.workload import (
+    BatchWorkload,
+    PermanentFailureError,
+    ProgramWorkload,
+    QueuePolicy,
+    Work,
+    WorkFailedError,
+    Workload,
+    as_text,
+    fill,
+    has_placeholder,
+)
 from jobguard.model.durations import format_duration, parse_duration
 from jobguard.model.effects.base import Effect
 from jobguard.model.effects.claim import Claim
@@ -37,6 +49,7 @@ from jobguard.model.windows.holiday import Holidays
 from jobguard.model.windows.ranges import Hours
 
 __all__ = [
+    "BatchWorkload",
     "Calendar",
     "Claim",
     "Condition",
@@ -63,7 +76,9 @@ __all__ = [
     "Notify",
     "Outside",
     "Parsed",
+    "PermanentFailureError",
     "Policy",
+    "ProgramWorkload",
     "QueueDepth",
     "QueuePolicy",
     "Record",
@@ -71,6 +86,7 @@ __all__ = [
     "Remember",
     "Run",
     "Schedule",
+    "Secret",
     "Skip",
     "Sleep",
     "Standing",

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, NamedTuple
 
+from jobguard.client import Client, Request
+from jobguard.client.links import SqliteLink
 from jobguard.config.sources import from_document
 from jobguard.embedded import jobs
 from jobguard.embedded.agent import Agent, AgentRun, Cache, Flow
@@ -23,10 +25,13 @@ from jobguard.model.errors import describe
 from jobguard.model.header import CHECK
 from jobguard.model.job import Job
 from jobguard.model.times import instant, parse_moment, parse_zone
+from jobguard.ondemand.drain import Drain, Drained
+from jobguard.ondemand.inline import drain_inline
 from jobguard.runtime.guard import Guard
 from jobguard.runtime.visits import Log
 from jobguard.setup.attach import Options, Planner
 from jobguard.store.backend import Backend
+from jobguard.store.requests import Length
 from jobguard.store.store import Store
 from jobguard.sweep.run import sweep
 
@@ -207,6 +212,19 @@ class Sandbox:
             self._move_clock(self.agent.now + wait)
         return run.result
 
+    def client(self) -> Client:
+        """For the application under test. Its `wait` runs the request's drain, since nothing else would."""
+        backend = self.store.backend
+        assert isinstance(backend, Sqlite)
+        return _SandboxClient(self, SqliteLink(backend.session.connection, backend))
+
+    def drain(self, name: str) -> Drained:
+        """Run a job's due requests with their real workloads. The clock stands still meanwhile."""
+        self._tick(None)
+        return drain_inline(
+            Drain(self.guard, self.guard.attached(name), clock=lambda: self.agent.now), self.store.backend
+        )
+
     def answer(self, words: str, rows: Iterable[Mapping[str, Any]]) -> None:
         """Give these rows to every `outside.query` whose SQL has these words."""
         self.store.answers[words] = [dict(row) for row in rows]
@@ -287,6 +305,18 @@ class Sandbox:
     def _move_clock(self, now: datetime) -> None:
         self.agent.now = now
         self._set_clock(now)
+
+
+class _SandboxClient(Client):
+    def __init__(self, sandbox: Sandbox, link: SqliteLink) -> None:
+        super().__init__(link)
+        self._sandbox = sandbox
+
+    def wait(self, request_id: int, timeout: Length | None = None) -> Request:
+        request = self.request(request_id)
+        if request.job and not request.finished_at and not self._link.has_uncommitted():
+            self._sandbox.drain(request.job)
+        return super().wait(request_id, timedelta())
 
 
 def play(scenario: str | os.PathLike[str], *, plugins: Iterable[type[Settings]] = ()) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """The `apprise` notifier."""
 
-from jobguard.api import JobguardError, Many, Notifier, hookimpl
+from jobguard.api import JobguardError, Many, Notifier, Secret, hookimpl
 
 
 class Apprise(Notifier):
@@ -8,7 +8,7 @@ class Apprise(Notifier):
 
     kind = "apprise"
 
-    urls: Many[str]
+    urls: Many[Secret]
     """Apprise URLs, such as `jsons://hooks.example.com/jobguard`."""
 
     def send(self, subject: str, body: str) -> None:
@@ -18,7 +18,7 @@ class Apprise(Notifier):
             raise JobguardError("Apprise is not installed; install jobguard with its 'apprise' extra") from None
         # A URL holds a token, so no message here repeats one.
         sender = apprise.Apprise()
-        if not self.urls or not all(sender.add(url) for url in self.urls):
+        if not self.urls or not all(sender.add(url.reveal()) for url in self.urls):
             raise JobguardError("one of the urls is not a valid Apprise URL")
         for service in sender:
             if service.overflow_mode == apprise.OverflowMode.UPSTREAM:  # Some take less than `longest_body`.

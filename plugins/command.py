@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from pydantic import field_validator
 
-from jobguard.api import Many, Work, Workload, fill, has_placeholder, hookimpl
+from jobguard.api import Many, ProgramWorkload, Work, Workload, fill, has_placeholder, hookimpl
 
 T = TypeVar("T")
 
@@ -121,8 +121,8 @@ _LAUNCHERS = "docker|podman|kubectl|uv|poetry|pipenv|conda|mamba|micromamba|npx|
 _VARIABLES_THAT_CHOOSE_CODE = r"(PATH|ENV|BASH_ENV|LD_\w+|PYTHONPATH|PERL5OPT|RUBYOPT|NODE_OPTIONS)=.*"
 
 
-class Command(Workload):
-    """Runs a program, with no shell. Any exit code but 0 fails the attempt."""
+class Command(ProgramWorkload):
+    """Runs a program, with no shell. An exit code that is no success fails the attempt."""
 
     kind = "command"
 
@@ -136,6 +136,9 @@ class Command(Workload):
             raise ValueError("names no program")
         _check(command)
         return command
+
+    def templates(self) -> tuple[str, ...]:
+        return self.command
 
     def run(self, work: Work) -> str:
         return work.run_process([fill(argument, work.parameters) for argument in self.command])

@@ -17,6 +17,7 @@ from jobguard.api import (
     Remember,
     Skip,
     Sleep,
+    Start,
     count,
     hookimpl,
 )
@@ -49,13 +50,20 @@ class OnDemand(QueuePolicy):
             if not facts.memory:
                 yield Notify("policy_error", "The job has no queue yet. Run `jobguard attach` on it again.")
             yield Remember({"told": True})
-        elif not queue.open:
-            yield _NONE_OPEN
-            yield Sleep()
         elif not queue.due:
-            yield _NONE_DUE
+            yield _NONE_DUE if queue.open else _NONE_OPEN
+            if not queue.needs_schedule:
+                yield Sleep()
         else:
             yield from self._claims()
+            schedule = facts.job.schedule(queue.schedule_id)
+            if (
+                not facts.starting
+                and schedule
+                and not schedule.enabled
+                and schedule.is_active_at(facts.now, facts.zone)
+            ):
+                yield Start("requests are due, and nobody has woken the job", since=queue.due_from)
 
     def conditions(self) -> list[Condition]:
         return [HasRequests(self._claims(), _NONE_OPEN, _NONE_DUE)]

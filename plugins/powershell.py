@@ -7,7 +7,7 @@ from typing import Self
 
 from pydantic import model_validator
 
-from jobguard.api import Many, Work, Workload, fill, has_placeholder, hookimpl
+from jobguard.api import Many, ProgramWorkload, Work, Workload, fill, has_placeholder, hookimpl
 
 # `-File` would read a value such as "-Force" or "$true" as syntax. Values travel in the environment
 # instead, and this fixed command hands them to the script as strings.
@@ -49,8 +49,8 @@ exit $LASTEXITCODE
 """
 
 
-class PowerShell(Workload):
-    """Runs a PowerShell script. An unhandled error, or any exit code but 0, fails the attempt."""
+class PowerShell(ProgramWorkload):
+    """Runs a PowerShell script. An unhandled error, or an exit code that is no success, fails the attempt."""
 
     kind = "powershell"
 
@@ -69,6 +69,9 @@ class PowerShell(Workload):
                 'use run = "command" for a program'
             )
         return self
+
+    def templates(self) -> tuple[str, ...]:
+        return self.arguments
 
     def run(self, work: Work) -> str:
         environment = {"JOBGUARD_SCRIPT": os.path.abspath(self.script), "NO_COLOR": "1"}

@@ -5,11 +5,11 @@ from typing import Self
 
 from pydantic import model_validator
 
-from jobguard.api import Many, Work, Workload, fill, has_placeholder, hookimpl
+from jobguard.api import Many, ProgramWorkload, Work, Workload, fill, has_placeholder, hookimpl
 
 
-class Python(Workload):
-    """Runs a Python script in a process of its own. Any exit code but 0 fails the attempt."""
+class Python(ProgramWorkload):
+    """Runs a Python script in a process of its own. An exit code that is no success fails the attempt."""
 
     kind = "python"
 
@@ -28,6 +28,9 @@ class Python(Workload):
                 'name a file, or use run = "command"'
             )
         return self
+
+    def templates(self) -> tuple[str, ...]:
+        return self.arguments
 
     def run(self, work: Work) -> str:
         arguments = [fill(argument, work.parameters) for argument in self.arguments]

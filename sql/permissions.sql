@@ -14,7 +14,13 @@ GRANT EXECUTE ON jobguard.resume TO jobguard_runner;
 GRANT EXECUTE ON jobguard.run_once TO jobguard_runner;
 GRANT EXECUTE ON jobguard.detach TO jobguard_runner;
 GRANT EXECUTE ON jobguard.submit TO jobguard_runner;
+GRANT EXECUTE ON jobguard.submit_many TO jobguard_runner;
 GRANT EXECUTE ON jobguard.wake TO jobguard_runner;
+GRANT EXECUTE ON jobguard.cancel TO jobguard_runner;
+GRANT EXECUTE ON jobguard.wait TO jobguard_runner;
+GRANT EXECUTE ON jobguard.read_clock TO jobguard_runner;
+GRANT EXECUTE ON jobguard.check_in TO jobguard_runner;
+GRANT EXECUTE ON jobguard.report TO jobguard_runner;
 GRANT EXECUTE ON jobguard.sleep TO jobguard_runner;
 GRANT EXECUTE ON jobguard.next_request TO jobguard_runner;
 GRANT EXECUTE ON jobguard.renew TO jobguard_runner;
@@ -30,7 +36,12 @@ GRANT SELECT ON jobguard.claimed_requests TO jobguard_runner;
 
 -- Applications that may only submit, to the methods listed for them in jobguard.submitters.
 GRANT EXECUTE ON jobguard.submit TO jobguard_submitter;
+GRANT EXECUTE ON jobguard.submit_many TO jobguard_submitter;
 GRANT EXECUTE ON jobguard.wake TO jobguard_submitter;
+GRANT EXECUTE ON jobguard.cancel TO jobguard_submitter;
+GRANT EXECUTE ON jobguard.wait TO jobguard_submitter;
+GRANT EXECUTE ON jobguard.read_clock TO jobguard_submitter;
+GRANT EXECUTE ON jobguard.retry TO jobguard_submitter;
 GRANT EXECUTE ON jobguard.read_requests TO jobguard_submitter;
 GRANT SELECT ON jobguard.request_log TO jobguard_submitter;
 

@@ -36,6 +36,8 @@ COMMANDS = {
     "submit": "record a request and wake its job",
     "drain": "run a job's due requests, then switch its schedule off",
     "requests": "list requests",
+    "cancel": "end pending requests, or stop running ones",
+    "wait": "wait for a request to end, and print its result",
     "retry": "give failed requests their attempts afresh",
     "explain": "why a job runs or does not, and when it will next do work",
     "status": "how every guarded job stands",
@@ -47,7 +49,7 @@ COMMANDS = {
 GC_THRESHOLD = 100_000
 """At Python's default, the collector walks a large snapshot over and over while it is being read."""
 _STEPS = ("check", "drain", "sweep")
-_TAKE_A_NAME = ("--job", "--exclude", "--category", "--as", "--reason", "--key", "--method")
+_TAKE_A_NAME = ("--job", "--exclude", "--category", "--as", "--reason", "--key", "--coalesce", "--method")
 _MARK = "\0"
 
 

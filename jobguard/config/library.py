@@ -13,6 +13,7 @@ from jobguard.engine.catalog import Catalog, PluginError
 from jobguard.engine.notifier import Notifier
 from jobguard.engine.opinions import Selected, Selection, with_protection
 from jobguard.engine.policy import Policy
+from jobguard.engine.secrets import without_secrets
 from jobguard.model.changes import Notice
 from jobguard.model.errors import JobguardError
 from jobguard.model.job import Job
@@ -266,11 +267,15 @@ class Library:
         try:
             definition = tidy(entry.raw)
             policy = build_policy(entry.name, definition, self.catalog)
-            return Built(definition, policy, others=other_jobs_of(policy))
+            storable = without_secrets(definition, policy)
+            if entry.source.is_row and storable != definition:
+                raise RefusedError('has a secret, which others can read in a row. Write {"env": "NAME"}, or use a file')
+            return Built(storable, policy, others=other_jobs_of(policy))
         except RefusedError as error:
             return Built(definition, refusals=error.faults)
         except PluginError as error:
-            return Built(definition, plugin_fault=str(error))
+            # With its plugin at fault, nobody knows which of a method's settings are secrets.
+            return Built(definition | ({"method": {}} if "method" in definition else {}), plugin_fault=str(error))
 
 
 def _is_within(path: str, folder: str) -> bool:

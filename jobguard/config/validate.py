@@ -1,7 +1,7 @@
 """The one validator: a table of settings becomes a policy, a workload or a notifier, or is refused."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, time
 from typing import Any, TypeVar
 
@@ -12,6 +12,7 @@ from jobguard.engine.catalog import Catalog, PluginError, UnknownKindError
 from jobguard.engine.isolation import isolated
 from jobguard.engine.notifier import Notifier
 from jobguard.engine.policy import Policy
+from jobguard.engine.secrets import SecretError
 from jobguard.engine.settings import Settings
 from jobguard.engine.workload import Workload
 from jobguard.model.errors import JobguardError
@@ -108,11 +109,20 @@ def faults_of(error: ValidationError, model: type[BaseModel], *, secret: bool = 
             yield f"'{key}' is not a setting{suggestion(str(each['loc'][-1]), valid)}"
         elif each["type"] == "missing":
             yield f"{key} is missing"
+        elif isinstance(cause, SecretError) or _may_hold_a_secret(model, each["loc"]):
+            yield f"{key} {text}".strip()
         elif each["type"] == "literal_error":
             valid = re.findall(r"'(.*?)'", each["ctx"]["expected"])
             yield f"{key} = {each['input']!r:.200} {text}{suggestion(str(each['input']), valid)}"
         else:
             yield f"{key} {text}".strip() if secret or not key else f"{key} = {each['input']!r:.200} {text}"
+
+
+def _may_hold_a_secret(model: type[BaseModel], location: Sequence[int | str]) -> bool:
+    """A field's own validator, or the wrong shape for a list or a table, fails with the whole value as its input."""
+    fields = {field.alias or name: field for name, field in model.model_fields.items()}
+    field = fields.get(str(location[0])) if location else None
+    return field is not None and any(name in repr(field.annotation) for name in ("Secret", "Workload"))
 
 
 def _plain(value: object, key: str, secret: bool, depth: int = 0) -> Any:
@@ -126,6 +136,11 @@ def _plain(value: object, key: str, secret: bool, depth: int = 0) -> Any:
     if isinstance(value, list):
         return [_plain(each, key, secret, depth + 1) for each in value]
     if isinstance(value, str) and _CONTROL.search(value):
-        shown = "" if secret or key == "urls" else f" = {value!r:.200}"
+        shown = "" if secret or key == "urls" or _may_be_secret(key) else f" = {value!r:.200}"
         raise RefusedError(f"{key}{shown} has a control character; put a path in single quotes, as in 'D:\\temp'")
     return value.isoformat() if isinstance(value, date | time) else value
+
+
+def _may_be_secret(key: str) -> bool:
+    """Before a method's workload is known, any setting but a built-in path could be."""
+    return key.startswith("method.") and key.rpartition(".")[2] not in ("command", "script", "arguments", "interpreter")

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
@@ -23,8 +24,9 @@ from jobguard.runtime.guard import Guard
 from jobguard.runtime.lookup import as_adopted
 from jobguard.store import agent as agent_calls
 from jobguard.store.backend import Backend
+from jobguard.store.operations import Call
 from jobguard.store.queue import Lease, Queue
-from jobguard.store.results import utc
+from jobguard.store.results import stamp, utc
 from jobguard.store.store import Store
 from jobguard.sweep.run import sweep
 
@@ -50,6 +52,7 @@ class Play:
         self.guard = Guard(self.store, catalog=catalog, inline=[scenario.policies])
         self.agent = Agent(self.store, scenario.start, scenario.zone, on[1], scenario.settings.agent_cache)
         self.subsystems = Subsystems(self.agent, self.guard, self._pretend)
+        self.subsystems.expects_cancels = any(event.do == "cancel" for event in scenario.events)
         self._jobs = ScenarioJobs(scenario, self.guard, self.agent)
         self._sweeps = True
         self.agent.boot(self._jobs.create_the_first(), self.subsystems)
@@ -96,8 +99,14 @@ class Play:
             "jobs": {name: _job_report(left.get(job_id)) for name, job_id in self._jobs.ids.items()},
             "schedules": {name: self._schedule_report(name) for name in self.scenario.schedules},
             "requests": [
-                {"id": each.id, "method": each.method, "status": each.status, "attempts": each.attempts}
-                for each in self.queue.requests(most=2**31 - 1)
+                {
+                    "id": number,
+                    "method": each.method,
+                    "status": each.status,
+                    "attempts": each.attempts,
+                    "started": each.started_at and local(each.started_at),
+                }
+                for number, each in enumerate(self.queue.requests(most=2**31 - 1), 1)
             ],
         }
 
@@ -109,7 +118,7 @@ class Play:
         fails = any(is_in(*stretch) for stretch in table.fails)
         duration = next((length for first, last, length in table.slow if is_in(first, last)), table.duration)
         if lease:
-            fails |= json.loads(lease.parameters) == _FAILING
+            fails |= any(json.loads(each) for each in (lease.parameters, *(text for _, text in lease.others)))
         elif any(event.fails for event in self.scenario.events):
             held = self.queue.requests(2**31 - 1, job_id=job.job_id, status="running")
             fails |= any(each.parameters for each in held)
@@ -136,6 +145,8 @@ class Play:
             self.backend.query("UPDATE databases SET is_primary = 1 - is_primary")
         elif event.do == "submit":
             self._submit(event)
+        elif event.do == "cancel":
+            self._cancel(event.request or 0)
         elif job := self._jobs.find(event.job or ""):
             self._happen_to(job, event)
 
@@ -162,9 +173,22 @@ class Play:
 
     def _submit(self, event: Event) -> None:
         method = event.method or ""
-        self.queue.submit_together(method, [_FAILING if event.fails else {}] * event.count)
+        parameters = json.dumps(_FAILING if event.fails else {})
+        options = {"at_utc": event.due and stamp(self.scenario.instant(event.due)), "priority": event.priority or None}
+        call = Call(
+            "jobguard.submit", {"method": method, "parameters": parameters, "coalesce": event.coalesce, **options}
+        )
+        self.backend.run([call] * event.count)  # In one transaction, so that they wake nothing.
         if event.wake:
             self.queue.wake(method, event.start_now)
+
+    def _cancel(self, number: int) -> None:
+        """One that can no longer be cancelled is left as it is."""
+        requests = self.queue.requests(most=2**31 - 1)
+        if number > len(requests):
+            raise JobguardError(f"{self.scenario.name}: there is no request {number} to cancel by then.")
+        with suppress(JobguardError):
+            self.queue.cancel(requests[number - 1].id)
 
     def _sweep_after(self, every: timedelta) -> None:
         def again() -> None:

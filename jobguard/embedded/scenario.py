@@ -15,6 +15,7 @@ from jobguard.engine.settings import Duration, Many, Name, Parsed, Wait, Whole, 
 from jobguard.model.errors import JobguardError
 from jobguard.model.text import fold_name, fold_value, suggestion
 from jobguard.model.times import DAY, TIME, hhmmss_of, instant, parse_moment, parse_time, to_msdb
+from jobguard.store.requests import MOST_PRIORITY
 
 M = TypeVar("M", bound=BaseModel)
 LONGEST = timedelta(days=3660)
@@ -95,7 +96,7 @@ class Event(_Table):
     at: Moment
     do: Literal[
         "enable", "disable", "start", "run_once", "pause", "resume",
-        "purge_history", "sweep", "break_guard", "fix_guard", "submit", "idle", "failover",
+        "purge_history", "sweep", "break_guard", "fix_guard", "submit", "cancel", "idle", "failover",
         "recreate", "rename", "delete", "stop_agent", "start_agent", "stop_sweep",
     ]  # fmt: skip
     job: str | None = None
@@ -108,11 +109,15 @@ class Event(_Table):
     scripted: bool = False
     to: Name | None = None
     past_header: bool = False
+    due: Moment | None = None
+    priority: Annotated[int, Whole(-MOST_PRIORITY, MOST_PRIORITY)] = 0
+    coalesce: str | None = None
+    request: Annotated[int, Whole(1, 1_000_000_000)] | None = None
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
         needs = {"job": self.do in _NEEDS_JOB, "until": self.do == "pause", "method": self.do == "submit"}
-        needs["to"] = self.do == "rename"
+        needs |= {"to": self.do == "rename", "request": self.do == "cancel"}
         for key, needed in needs.items():
             if needed and getattr(self, key) is None:
                 raise ValueError(f"do = '{self.do}' needs {key}")

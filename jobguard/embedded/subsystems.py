@@ -12,7 +12,7 @@ from jobguard.model.errors import JobguardError
 from jobguard.model.header import CHECK, DRAIN, VERDICT
 from jobguard.model.job import Job, Step
 from jobguard.model.times import to_msdb, wall
-from jobguard.ondemand.drain import LEASE_SECONDS, Drain
+from jobguard.ondemand.drain import CANCELLED, LEASE_SECONDS, Drain
 from jobguard.runtime.check import check
 from jobguard.runtime.guard import Guard
 from jobguard.setup.selftest import MISSING_PYTHON
@@ -32,6 +32,8 @@ class Subsystems:
         self._agent, self._guard, self._simulated_work = agent, guard, simulated_work
         self.broken = False
         """While true, no step can start Python."""
+        self.expects_cancels = False
+        """While true, a drain looks for them each second, as a real one does, and not only as it renews."""
 
     def __call__(self, run: AgentRun, step: Step) -> Process:
         try:
@@ -95,6 +97,8 @@ class Subsystems:
                     tended = agent.now
                     drain.renew()
                     drain.look_again()
+                for lane in self._cancelled_lanes(drain, busy):
+                    busy[lane] = agent.now, Result(busy[lane][1].lease, False, CANCELLED)
                 for lane, method in enumerate(lanes):
                     if lane in busy and busy[lane][0] > agent.now:
                         continue
@@ -108,10 +112,15 @@ class Subsystems:
                 if not busy:
                     drained = drain.close()
                     break
-            look = agent.now + _LOOK_EVERY if len(busy) < len(lanes) else tended + _TEND_EVERY
+            look = agent.now + _LOOK_EVERY if len(busy) < len(lanes) or self.expects_cancels else tended + _TEND_EVERY
             yield min(look, *(ends for ends, _ in busy.values())) - agent.now
         agent.reload(run.job.job_id)
         return drained.ok, f"{drained.done} done."
+
+    def _cancelled_lanes(self, drain: Drain, busy: dict[int, tuple[datetime, Result]]) -> list[int]:
+        at_work = {lane: result.lease.request_id for lane, (ends, result) in busy.items() if ends > self._agent.now}
+        cancelled = drain.check_in({}) if at_work else set()
+        return [lane for lane, request_id in at_work.items() if request_id in cancelled]
 
     def _login(self, job: Job, step: Step) -> Callable[[], AbstractContextManager[None]]:
         """A T-SQL step runs as the owner, and any other as its proxy; a sysadmin's run as the service."""

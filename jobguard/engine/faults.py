@@ -43,9 +43,9 @@ def lasting_faults(
 ) -> list[Notice]:
     """`problems` are those of the policies' sources."""
     faults = [*policy_faults(problems, answers, notify), *rewired(situation, notify, starting=starting)]
-    if queueing.is_stranded(situation.queue, [each.selected for each in answers]):
-        faults.append(Notice("stranded", queueing.STRANDED, notify))
-    return faults
+    snapshot, policies = situation.snapshot, [each.selected for each in answers]
+    stranded = queueing.why_stranded(snapshot, situation.queue, policies, snapshot.server.now - queueing.STRANDED_AFTER)
+    return faults + [Notice("stranded", text, notify) for text in stranded]
 
 
 def note_faults(state: State, faults: Sequence[Notice], now: datetime, *, starting: bool) -> Faults:

@@ -162,6 +162,9 @@ def _result(outcome: AgentOutcome, worked: bool | None) -> Result:
 
 
 def _lost(row: OpenRun) -> Run:
+    if row.outcome:
+        ended = row.started + timedelta(seconds=seconds_of(row.outcome.duration))
+        return _with_stop(Run(row.started, ended, _result(row.outcome, row.worked), run_id=row.run_id), row)
     result: Result = "unknown"
     if row.worked is False:
         result = "skipped" if row.verdict == "skip" else "guard_error"

@@ -14,7 +14,9 @@ from jobguard.model.snapshot import QueueDepth, Snapshot
 from jobguard.model.state import State
 
 REATTACH = "Run `jobguard attach` on the job again."
-STRANDED = (
+STRANDED_AFTER = timedelta(minutes=15)
+"""A job is often disabled, or a method on its way to another job, for a few minutes."""
+_NO_POLICY = (
     "Requests are waiting, but no on_demand policy selects the job, so it runs on its schedule and they stay open. "
     "Put the policy back in force, or stop submitting."
 )
@@ -45,8 +47,31 @@ def polls(policies: Sequence[Selected]) -> bool:
     return not is_on_demand(policies) and all(each.policy or not each.enforced for each in policies)
 
 
-def is_stranded(queue: QueueDepth | None, policies: Sequence[Selected]) -> bool:
-    return bool(queue and queue.open) and polls(policies) and not _has_queue_policy(policies)
+def why_stranded(
+    snapshot: Snapshot, queue: QueueDepth | None, policies: Sequence[Selected], due_by: datetime
+) -> Iterator[str]:
+    """Why nothing will run the job's open requests. Some causes count only for those that were due by a time."""
+    if queue and queue.open and polls(policies) and not _has_queue_policy(policies):
+        yield _NO_POLICY
+    overdue = sorted({method for method, due_from in snapshot.waiting if due_from <= due_by})
+    policy = next((each.policy for each in policies if each.enforced and isinstance(each.policy, QueuePolicy)), None)
+    if not overdue or (queue and policy is None):
+        return
+    known = {name.lower() for name in policy.method} if policy and queue else set()
+    for method in overdue:
+        if method.lower() not in known:
+            yield (
+                f"Requests for '{method}' are waiting, but the job no longer has that method. Give it to this job or "
+                "another and run `jobguard attach`, or `jobguard cancel` them."
+            )
+    job, server = snapshot.job, snapshot.server
+    if queue and not job.enabled:
+        yield "Requests are waiting, but the job is disabled. Enable it, or use `jobguard pause` to hold it back."
+    elif queue and not any(
+        (each.enabled or each.schedule_id == queue.schedule_id) and each.next_start(server.now, server.zone)
+        for each in job.schedules
+    ):
+        yield f"Requests are waiting, but the job's schedule has ended or is gone. Give it one. {REATTACH}"
 
 
 def misfit(selected: Selected, snapshot: Snapshot) -> str | None:
@@ -91,9 +116,9 @@ def _has_queue_policy(policies: Sequence[Selected]) -> bool:
 def changes(job: Job, queue: QueueDepth | None, policies: Sequence[Selected]) -> Iterator[Change]:
     if queue is None:
         return
-    # The schedule is on whenever a request is open, and whenever no policy would switch it on again.
+    # The schedule is on whenever a request needs it, and whenever no policy would switch it on again.
     schedule = job.schedule(queue.schedule_id)
-    if schedule and not schedule.enabled and (queue.open or polls(policies)):
+    if schedule and not schedule.enabled and (queue.needs_schedule or polls(policies)):
         yield Action("wake", "woke")
 
 

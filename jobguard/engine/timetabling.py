@@ -25,6 +25,7 @@ from jobguard.model.timetable import (
     MOST_STRETCHES,
     REACH,
     Condition,
+    FreshnessTest,
     HasPlace,
     HasRequests,
     IsPrimary,
@@ -93,6 +94,8 @@ class Draft:
                 self._tests += isolated(type(policy).__module__, partial(self._tests_of, selected, policy))
             except JobguardError as error:
                 self._timelines.append(self._fail(selected, error))
+        if selected.others and policy.answers_ahead():
+            self._tests.append(_freshness_test(selected))
         if policy.goes_by_the_clock:
             self._by_the_clock.append(selected)
         elif policy.answers_ahead():
@@ -147,8 +150,10 @@ class Draft:
 def _in_order(times: Iterable[datetime], begin: datetime, end: datetime) -> Iterator[datetime]:
     latest = _ALWAYS
     for at in times:
-        if not isinstance(at, datetime) or at.utcoffset() is None or at < latest:
-            raise InvalidEffectError(f"changes_ahead gave {at!r:.100}, which is not an aware time after the last")
+        if not isinstance(at, datetime) or at.utcoffset() is None:
+            raise InvalidEffectError(f"changes_ahead gave {at!r:.100}, which is not a datetime with a time zone")
+        if at < latest:
+            raise InvalidEffectError(f"changes_ahead gave {at}, which does not come after the last")
         latest = at = at.astimezone(UTC)
         if at >= end:
             return
@@ -187,10 +192,28 @@ def _test(selected: Selected, condition: Condition) -> Test:
     raise InvalidEffectError(f"conditions gave {condition!r:.100}, which is not a condition")
 
 
+def _freshness_test(selected: Selected) -> FreshnessTest:
+    """The start is deferred, so that the next sweep judges it, and makes it up if it should have run."""
+    behind = Skip("this job, or one that it waits for, has run since the last sweep", deferred=True)
+    stale = _fault(selected, "it cannot tell how the other jobs stand, since no sweep is running")
+    return FreshnessTest(
+        [each.job.job_id for each in selected.others.values()], _objection(selected, behind), stale._replace(firm=False)
+    )
+
+
 def _objection(selected: Selected, skip: Skip) -> Objection:
     until = skip.until and skip.until.astimezone(UTC)
     verdict = "skip" if selected.enforced else "observe"
-    return Objection(selected.name, verdict, skip.reason, until, skip.firm, skip.lost, skip.deferred)
+    return Objection(
+        selected.name,
+        verdict,
+        skip.reason,
+        until,
+        skip.firm,
+        skip.lost,
+        skip.deferred,
+        needs_sweep=bool(selected.others),
+    )
 
 
 def _fault(selected: Selected, text: str) -> Objection:

@@ -3,37 +3,63 @@
 import re
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
-from typing import Annotated, Any, ClassVar, Protocol
+from typing import Annotated, Any, ClassVar, Protocol, Self
 
-from pydantic import GetCoreSchemaHandler
+from pydantic import GetCoreSchemaHandler, model_validator
 from pydantic_core import CoreSchema, core_schema
 
 from jobguard.engine.policy import Policy
-from jobguard.engine.settings import Duration, Name, Settings, Wait, Whole
+from jobguard.engine.secrets import Secret
+from jobguard.engine.settings import Duration, Many, Name, Settings, Wait, Whole
 from jobguard.model.errors import JobguardError
 
 _PLACEHOLDER = r"\{\{([^\W\d][\w-]*)\}\}|\{([^\W\d][\w-]*)\}"
+
+ExitCode = Annotated[int, Whole(-(2**31), 2**32 - 1)]
 
 
 class WorkFailedError(JobguardError):
     """The attempt failed. The message is kept with the request."""
 
 
+class PermanentFailureError(WorkFailedError):
+    """The request has failed for good, whatever attempts it has left."""
+
+
 class Work(Protocol):
-    """One attempt at one request. Its methods end the work when the method's timeout passes."""
+    """One attempt at one request, or at a batch. Its methods end the work when the method's timeout passes."""
 
     request_id: int
     attempt: int
     parameters: Mapping[str, Any]
+    """Empty for a method with a `batch`."""
+
+    def requests(self) -> dict[int, dict[str, Any]]:
+        """The parameters of each request of the attempt, by its id."""
+
+    def requests_json(self) -> str:
+        """The same, as a JSON array of `id` and `parameters`, in ASCII."""
+
+    def report_progress(self, text: str) -> None:
+        """Say how far the work has got. It costs no round trip: the latest is saved each second."""
+
+    def set_result(self, result: object) -> None:
+        """Keep a value with the request, as JSON. A batch's is a list of objects, each with a request's `id`."""
+
+    def is_stopped(self) -> bool:
+        """True once the request is cancelled, has timed out or has lost its lease. Long loops should then raise."""
 
     def run_process(self, command: Sequence[str], environment: Mapping[str, str] | None = None) -> str:
-        """Run a program with no shell and return the tail of its output. An exit code but 0 raises."""
+        """Run a program with no shell and return the tail of its output. An exit code that is no success raises."""
 
     def run_sql(self, sql: str, *parameters: object) -> list[dict[str, Any]]:
         """Run a batch as the drain's login, read every result set, and return the last rows of the last."""
 
     def run_procedure(self, procedure: str, arguments: Mapping[str, object]) -> int:
-        """Call a procedure, named as in T-SQL, as the drain's login. Returns its return code."""
+        """Call a procedure, named as in T-SQL, as the drain's login. Its last rows become the result.
+
+        Returns its return code.
+        """
 
     def clean_up(self, sql: str, *parameters: object) -> None:
         """Run a batch even though the attempt has been stopped, to end work that would go on without it."""
@@ -49,7 +75,7 @@ class Workload(Settings):
     """False if the job's own steps do the work, so that there is nothing to launch."""
 
     workers: Annotated[int, Whole(1, 64)] = 1
-    """How many requests run at once, oldest first."""
+    """How many attempts run at once."""
     attempts: Annotated[int, Whole(1, 1000)] = 1
     """How often a request is tried. More than one only for work that is safe to repeat."""
     retry_after: Wait = timedelta(minutes=1)
@@ -60,6 +86,38 @@ class Workload(Settings):
     def run(self, work: Work) -> str | None:
         """Do the work and return output worth keeping. Any exception fails the attempt."""
         raise NotImplementedError("a workload needs a run method")
+
+
+class BatchWorkload(Workload):
+    """A workload that can take many requests in one attempt."""
+
+    batch: Annotated[int, Whole(1, 1000)] | None = None
+    """How many requests an attempt takes at most. Its outcome settles them all, and later attempts take one each."""
+
+
+class ProgramWorkload(BatchWorkload):
+    """A workload that calls `run_process`, which follows these settings and gives a batch on standard input."""
+
+    success_codes: Many[ExitCode] = (0,)
+    """The exit codes that mean success."""
+    permanent_codes: Many[ExitCode] = ()
+    """The exit codes that fail a request for good, whatever attempts it has left."""
+    secrets: Mapping[str, Secret] = {}
+    """Environment variables for the program, whose values are never stored or printed."""
+
+    def templates(self) -> Sequence[str]:
+        """Its settings in which `{name}` is replaced."""
+        return ()
+
+    @model_validator(mode="after")
+    def _settings_fit_together(self) -> Self:
+        if not self.success_codes:
+            raise ValueError("has no success_codes, so it could never succeed")
+        if both := set(self.success_codes) & set(self.permanent_codes):
+            raise ValueError(f"has {min(both)} in both success_codes and permanent_codes")
+        if self.batch and any(map(has_placeholder, self.templates())):
+            raise ValueError("has a batch, whose requests come on standard input and not as {name} in its arguments")
+        return self
 
 
 class _ChosenByRun:

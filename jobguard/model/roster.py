@@ -36,10 +36,32 @@ class Gone(NamedTuple):
     open_requests: int
 
 
+class Orphans(NamedTuple):
+    """The open requests of a job that is not attached, or is gone."""
+
+    job_id: str
+    method: str
+    """One of their methods."""
+    due_from: datetime
+    was_attached: bool
+    gone_since: datetime | None
+    was_told: bool
+    """Within a day."""
+
+    @property
+    def text(self) -> str:
+        why = "has been deleted" if self.was_attached else "is not attached"
+        return (
+            f"Requests for '{self.method}' are waiting, but their job {why}, so nothing will run them. "
+            "Attach a job whose policy has that method, or `jobguard cancel` them."
+        )
+
+
 class Roster(NamedTuple):
     successors: Mapping[str, Inheritance] = {}
     unattached: Sequence[Unattached] = ()
     gone: Sequence[Gone] = ()
+    orphans: Sequence[Orphans] = ()
 
     def as_adopted(self, snapshot: Snapshot) -> Snapshot:
         """A recreated or copied job as its first check or sweep will find it. Any other is left as it is."""

@@ -33,6 +33,8 @@ class Objection(NamedTuple):
     deferred: bool = False
     last_resume: datetime | None = None
     """If it is given, a later `resume` ends the objection."""
+    needs_sweep: bool = False
+    """True if it rests on other jobs, and so means nothing once the sweep is stale."""
 
 
 class OpenRun(NamedTuple):
@@ -49,6 +51,8 @@ class OpenRun(NamedTuple):
     """`failure` or `neutral`, if the sweep has stopped the run."""
     objections: tuple[Objection, ...] | None = None
     """Those that held, if a header in T-SQL judged the start."""
+    outcome: AgentOutcome | None = None
+    """As a later check in T-SQL copied it, while no sweep was running."""
 
 
 class Run(NamedTuple):

@@ -57,6 +57,16 @@ class Schedule(NamedTuple):
             reading = found + SECOND
         return None
 
+    def is_active_at(self, moment: datetime, zone: tzinfo) -> bool:
+        """Whether a moment is within the days and hours in which the schedule repeats, even if it is disabled."""
+        reading, first = wall(moment, zone), from_msdb(self.active_start_date).date()
+        opens, closes, _ = _grid(self)
+        for day in (reading.date(), reading.date() - DAY):
+            second = int((reading - datetime.combine(day, time())).total_seconds())
+            if self.recurs and opens <= second <= closes and first <= day <= from_msdb(self.active_end_date).date():
+                return self._runs_on(day, first)
+        return False
+
     def postponed(self, now: datetime, until: datetime, zone: tzinfo) -> datetime | None:
         """The wall-clock time to start this schedule from, so that it is quiet from `now` through `until`.
 

@@ -97,6 +97,12 @@ class QueueDepth(NamedTuple):
     """Requests that are pending, running or waiting to retry."""
     due_from: datetime | None = None
     """When the first of the open requests fell due, or will."""
+    far_off: int = 0
+    """Open requests that are due so much later that the sweep will wake the job for them."""
+
+    @property
+    def needs_schedule(self) -> bool:
+        return self.open > self.far_off
 
 
 class Claimed(NamedTuple):
@@ -165,6 +171,8 @@ class Snapshot(NamedTuple):
     open_runs: tuple[OpenRun, ...] = ()
     queue: QueueDepth | None = None
     claimed: tuple[Claimed, ...] = ()
+    waiting: tuple[tuple[str, datetime], ...] = ()
+    """Each method that has open requests, and when the first fell due or will, even if the job has no queue."""
     others: tuple[Any, ...] = ()
     """The snapshots of the jobs that its last good policies ask about. Only a read of one job has them."""
 

@@ -60,7 +60,15 @@ class QueueTest(NamedTuple):
     if_none_due: Objection
 
 
-Test = ReplicaTest | PlaceTest | QueueTest
+class FreshnessTest(NamedTuple):
+    """For a policy whose answer rests on how other jobs stood at the last sweep."""
+
+    job_ids: list[str]
+    otherwise: Objection
+    if_stale: Objection
+
+
+Test = FreshnessTest | ReplicaTest | PlaceTest | QueueTest
 """A condition as it is stored."""
 
 

@@ -1,13 +1,13 @@
 """The drain controller: which request is next, and when to stop. It launches nothing and holds no thread."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from jobguard.engine.opinions import queue_policy
 from jobguard.engine.situation import Situation
-from jobguard.engine.workload import QueuePolicy, Workload
+from jobguard.engine.workload import BatchWorkload, QueuePolicy, Workload
 from jobguard.model.decision import PAUSE
 from jobguard.model.errors import JobguardError
 from jobguard.model.header import own_steps
@@ -16,6 +16,7 @@ from jobguard.runtime.guard import Guard
 from jobguard.store.queue import Ended, Lease, Queue, Result, Terms
 
 LEASE_SECONDS = 60
+CANCELLED = "It was cancelled."
 
 
 class Drained(NamedTuple):
@@ -49,6 +50,7 @@ class Drain:
         self._clock = clock or (lambda: snapshot.server.now + timedelta(seconds=time.monotonic() - began))
         self._held: set[Lease] = set()
         self._done: list[int] = []
+        self._cancelled: set[int] = set()
         self._ended: list[Ended] = []
         self._judged: tuple[datetime | None, str | None]
         self._look(snapshot)
@@ -58,7 +60,14 @@ class Drain:
         self._waived = situation.let_past if snapshot.job.running_since else []
         self._waived_pause = situation.enrolment.paused_until if PAUSE in self._waived else None
         self._terms = {
-            name: Terms(name, each.attempts, round(each.retry_after.total_seconds()), lease_seconds, self._waived_pause)
+            name: Terms(
+                name,
+                each.attempts,
+                round(each.retry_after.total_seconds()),
+                lease_seconds,
+                self._waived_pause,
+                each.batch if isinstance(each, BatchWorkload) else None,
+            )
             for name, each in self.methods.items()
         }
         self.renew()
@@ -87,14 +96,26 @@ class Drain:
         accepted, lease = queue.next(self.job_id, terms, done, patience, may_claim)
         if done:
             self._held.discard(done.lease)
-        if done and accepted and done.succeeded:
-            self._done.append(done.lease.request_id)
-        elif done and accepted:
-            status = "failed" if done.lease.last_attempt else "pending"
-            self._ended.append(Ended(done.lease.request_id, done.lease.method, status, done.output))
+        if done and accepted:
+            self._count(done)
         if lease:
             self._held.add(lease)
         return lease
+
+    def _count(self, result: Result) -> None:
+        lease = result.lease
+        if result.succeeded:
+            self._done += lease.request_ids
+            return
+        status = "failed" if lease.last_attempt or result.for_good else "pending"
+        status = "cancelled" if lease.request_id in self._cancelled else status
+        self._ended += [Ended(each, lease.method, status, result.output) for each in lease.request_ids]
+
+    def check_in(self, progress: Mapping[Lease, str]) -> set[int]:
+        """Record the progress of attempts. Returns the ids of the requests that are to be stopped."""
+        cancelled = self._queue.check_in(self.job_id, progress)
+        self._cancelled |= cancelled
+        return cancelled
 
     def renew(self) -> list[Lease]:
         """Renew the leases. Returns those that were lost."""

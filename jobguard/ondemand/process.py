@@ -1,15 +1,18 @@
 """A workload's process: started with no shell, read in bounded memory, and ended with all its children."""
 
 import os
+import re
 import subprocess
 import sys
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import IO
 
 from jobguard.engine.workload import WorkFailedError
 
 _TAIL_BYTES = 16_000
 _LINGER_SECONDS = 1.0
+_PROGRESS = re.compile(rb"(?m)^jobguard progress: ?(.*)\n")
 
 if sys.platform == "win32":
     from jobguard.ondemand.windows import ProcessTree
@@ -18,7 +21,14 @@ else:
 
 
 class Process:
-    def __init__(self, command: Sequence[str], environment: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        command: Sequence[str],
+        environment: Mapping[str, str],
+        stdin: IO[bytes] | None = None,
+        on_progress: Callable[[str], None] = lambda text: None,
+    ) -> None:
+        self._on_progress = on_progress
         # The drain's own connection string may hold a password.
         inherited = {name: value for name, value in os.environ.items() if name != "JOBGUARD_CONNECTION"}
         try:
@@ -26,7 +36,7 @@ class Process:
             self._process = subprocess.Popen(
                 command,
                 bufsize=0,
-                stdin=subprocess.DEVNULL,
+                stdin=stdin or subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 env={**inherited, **environment},
@@ -54,4 +64,7 @@ class Process:
         assert self._process.stdout
         with self._process.stdout as pipe:
             while chunk := pipe.read(1 << 16):
-                self._tail = (self._tail + chunk[-_TAIL_BYTES:])[-_TAIL_BYTES:]
+                latest = self._tail + chunk
+                if reports := _PROGRESS.findall(latest):
+                    self._on_progress(reports[-1].decode(errors="replace").strip())
+                self._tail = _PROGRESS.sub(b"", latest)[-_TAIL_BYTES:]

@@ -7,13 +7,13 @@ from functools import cache, partial
 
 from jobguard.model.errors import describe
 from jobguard.ondemand.attempt import CLEAN_UP_SECONDS, Attempt
-from jobguard.ondemand.drain import Drain, Drained
+from jobguard.ondemand.drain import CANCELLED, Drain, Drained
 from jobguard.store.backend import Backend
 from jobguard.store.queue import Queue, Result
 
 _TICK_SECONDS = 0.1
 _IDLE_SECONDS = 1.0
-_RETRY_SECONDS = 1.0
+_CHECK_IN_SECONDS = 1.0
 _QUEUE_SECONDS = 60
 _LEASE_LOST = "Its lease ran out."
 
@@ -67,21 +67,35 @@ class Workers:
 
     def _keep_leases(self) -> None:
         lease = self._drain.lease_seconds
-        pause, tended = lease / 4, time.monotonic()
-        while not self._ended.wait(pause):
+        tended, pause = time.monotonic(), lease / 4
+        while not self._ended.wait(min(pause, _CHECK_IN_SECONDS)):
             began = time.monotonic()
             try:
-                lost = self._drain.renew()
-                self._renewed = began
-                for attempt in self._attempts.copy():
-                    if attempt.lease in lost:
-                        attempt.abort(_LEASE_LOST)
-                self._drain.look_again()
-                pause, tended = lease / 4, began
+                if pause <= _CHECK_IN_SECONDS:
+                    self._renew(began)
+                    self._drain.look_again()
+                    tended = began
+                self._check_in()
+                pause = max(0, tended + lease / 4 - time.monotonic())
             except Exception as error:
-                pause = min(pause, _RETRY_SECONDS)
+                pause = min(lease / 4, _CHECK_IN_SECONDS)
                 if began - tended > lease:
                     self._fail(error)
+
+    def _renew(self, now: float) -> None:
+        lost = self._drain.renew()
+        self._renewed = now
+        for attempt in self._attempts.copy():
+            if attempt.lease in lost:
+                attempt.abort(_LEASE_LOST)
+
+    def _check_in(self) -> None:
+        if attempts := self._attempts.copy():
+            progress = {each.lease: text for each in attempts if (text := each.take_progress())}
+            cancelled = self._drain.check_in(progress)
+            for attempt in attempts:
+                if attempt.request_id in cancelled:
+                    attempt.abort(CANCELLED)
 
     def _fail(self, error: Exception) -> None:
         self._faults.append(describe(error))

@@ -65,7 +65,9 @@ def explain(guard: Guard, snapshot: Snapshot, at: datetime | None = None) -> Exp
     views = [_view(selected, opinions[selected.name], situation, when) for selected in selection.policies]
     warnings = [each for each in decision.warnings if each != rewiring(situation)]
     verdict, coming = decision.verdict, next_work(situation, selection.policies, when)
-    warnings += [f"Its timetable {each}." for each in timetables.warnings(snapshot, selection)]
+    of_timetable = list(timetables.warnings(snapshot, selection))
+    warnings += [f"Its timetable {each}." for each in of_timetable]
+    caveat = "Until the next sweep, a start may be judged otherwise. " if timetables.BEHIND in of_timetable else ""
     if why := timetables.why_unusable(snapshot, snapshot.server.now):
         warnings.append(f"Once a sweep has written its timetable, the verdict will be: {headline(verdict, zone)}")
         verdict = Verdict("error", f"its timetable {why}")
@@ -89,7 +91,8 @@ def explain(guard: Guard, snapshot: Snapshot, at: datetime | None = None) -> Exp
         no_next_work=coming.why_not,
         warnings=warnings,
         status=status_of(snapshot),
-        conclusion=_conclusion(snapshot, verdict, when if at else None, is_judged=cause is None)
+        conclusion=caveat
+        + _conclusion(snapshot, verdict, when if at else None, is_judged=cause is None)
         + _next_sweep(snapshot, selection),
         waived=list(selection.waived),
     )

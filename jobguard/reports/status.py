@@ -35,6 +35,7 @@ class Status(NamedTuple):
     running_since: datetime | None = None
     remarks: tuple[str, ...] = ()
     """What its policies say of it, such as that it is overdue."""
+    sql_header: bool = False
 
 
 class HistoryLine(NamedTuple):
@@ -74,6 +75,7 @@ def status_of(snapshot: Snapshot) -> Status:
         unguarded=why_unguarded(snapshot),
         running_since=job.running_since,
         remarks=(*state.remarks, *(f"protected by '{each.name}'" for each in enrolment.policies if each.protects)),
+        sql_header=enrolment.sql_header,
     )
 
 

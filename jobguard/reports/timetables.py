@@ -10,6 +10,8 @@ from jobguard.engine.timetabling import Draft
 from jobguard.model.snapshot import Snapshot
 from jobguard.model.times import show
 
+BEHIND = "is behind its policies, and judges its starts until the next sweep"
+
 
 def why_unusable(snapshot: Snapshot, at: datetime) -> str | None:
     """Why a start would be a guard error. It completes "Its timetable"."""
@@ -30,4 +32,4 @@ def warnings(snapshot: Snapshot, selection: Selection) -> Iterator[str]:
         yield f"ends at {show(stored.ends_at, snapshot.server.zone)}, and no sweep has renewed it"
     policies = with_misfits(selection.policies, snapshot)
     if Draft(Situation(snapshot, policies=policies), policies).fingerprint != stored.fingerprint:
-        yield "is behind its policies, and judges its starts until the next sweep"
+        yield BEHIND

@@ -7,6 +7,7 @@ from functools import partial
 from jobguard.config.library import Library
 from jobguard.engine.isolation import TooSlowError, within
 from jobguard.engine.notifier import Digest, Notifier, Told
+from jobguard.engine.secrets import hiding_secrets
 from jobguard.model.errors import JobguardError
 from jobguard.store.rows import Waiting
 from jobguard.store.store import Store
@@ -50,7 +51,7 @@ def _send_digest(
             _send(notifier, part, server)
             yield part, None
         except JobguardError as error:
-            yield part, str(error)
+            yield part, hiding_secrets(str(error), notifier)
             refusals += _MOST_REFUSALS if isinstance(error, TooSlowError) else 1
         if refusals >= _MOST_REFUSALS or time.monotonic() > deadline:
             return

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -11,6 +12,7 @@ from jobguard.engine.opinions import Answer, Selection, copies_of, notify_of, qu
 from jobguard.engine.policy import keeps_hours
 from jobguard.engine.situation import Situation
 from jobguard.engine.verdict import wanted_on_error
+from jobguard.engine.workload import QueuePolicy
 from jobguard.model.errors import JobguardError
 from jobguard.model.header import own_start, own_steps
 from jobguard.model.inspection import checks_in_sql, overwritten
@@ -124,7 +126,8 @@ class Planner:
         row = enrolling(snapshot, options, selection, answers, own_folder)
         header = self.header(snapshot, selection, row) if row.header else None
         queue = queue_policy(selection) if header else None
-        operations = [*header_operations(snapshot, row, header), *queue_operations(snapshot, queue)]
+        operations = [*header_operations(snapshot, row, header), *self._releases(job, queue)]
+        operations += queue_operations(snapshot, queue)
         operations += [admin.take_waiting_requests()] if queue else []
         choice = self.timetable(snapshot, selection, for_later=options.for_later) if row.sql_header else None
         if choice and choice.failed:
@@ -145,6 +148,17 @@ class Planner:
             timetable=choice.write if choice else None,
             starts_python=row.launcher is not None,
         )
+
+    def _releases(self, job: Job, queue: QueuePolicy | None) -> Iterator[Operation]:
+        """A method can be taken from a job whose own policy no longer has it."""
+        for method in queue.method if queue else ():
+            for holder_id in self.rights.holders("method", method):
+                with suppress(JobguardError):  # The holder is gone, or its policies do not say.
+                    selection = self._guard.select(self._guard.store.snapshot(job_id=holder_id))
+                    theirs = queue_policy(selection)
+                    still_has_it = theirs and method.lower() in map(str.lower, theirs.method)
+                    if not (still_has_it or selection.problems or holder_id.upper() == job.job_id.upper()):
+                        yield admin.release_method(method, holder_id)
 
     def policies(self, snapshot: Snapshot, options: Options) -> tuple[Selection, list[Answer]]:
         """The job's policies, and what they say now."""
@@ -263,6 +277,8 @@ def _notes(snapshot: Snapshot, row: admin.Enrolling, folder: str | None) -> Iter
     kept = {each.name for each in row.policies}
     if before and (lost := [f"'{each.name}'" for each in before.policies if each.name not in kept]):
         yield f"It loses {', '.join(lost)}."
+    if row.header and row.sql_header != bool(before and before.sql_header):
+        yield "It gets a header in T-SQL." if row.sql_header else "Its check will now need Python on the server."
     if row.sql_header and snapshot.server.swept is None:
         yield "Its timetable needs a sweep, and none has run on this server yet."
     if row.header and (job.email.level | job.page.level) & ON_SUCCESS:

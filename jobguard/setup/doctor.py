@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
 from jobguard.config.library import Library
@@ -11,7 +12,7 @@ from jobguard.engine.ledger import catch_up
 from jobguard.engine.opinions import Selection, queue_policy
 from jobguard.engine.outlook import next_work
 from jobguard.engine.policy import keeps_hours
-from jobguard.engine.queueing import REATTACH, misfit
+from jobguard.engine.queueing import REATTACH, misfit, why_stranded
 from jobguard.engine.situation import Situation
 from jobguard.model import header
 from jobguard.model.durations import format_duration
@@ -88,6 +89,7 @@ class _Doctor:
             "timetables": self._timetables,
             "grants": self._grants,
             "schedules": self._schedules,
+            "requests": self._requests,
             "mail": self._mail,
             "sweep": self._sweep,
         }
@@ -150,10 +152,15 @@ class _Doctor:
                 yield "problem", f"'{snapshot.job.name}': {unjudged}", "The sweep then takes the job in."
             for loss in selection.losses:
                 yield "warning", f"'{snapshot.job.name}': {loss.text}", "Nothing need be done if that was meant."
-        for gone in roster.gone:
-            if gone.open_requests and fold(gone.last_name) not in self._names:
-                text = f"'{gone.last_name}' has been deleted, and has {count(gone.open_requests, 'open request')}."
-                yield "problem", text, "Make the job again under that name, or attach another with its methods."
+
+    def _requests(self) -> Found:
+        texts = [each.text for each in self._guard.store.roster().orphans]
+        for snapshot, _, selection in self.attached:
+            causes = why_stranded(snapshot, snapshot.queue, selection.policies, datetime.max.replace(tzinfo=UTC))
+            texts += [f"'{snapshot.job.name}': {each}" for each in causes]
+        for text in texts:
+            problem, _, cure = text.partition(". ")
+            yield "problem", f"{problem}.", cure
 
     def _folders(self) -> Found:
         checks = (snapshot.job.step(header.CHECK) for snapshot, _, _ in self.attached)

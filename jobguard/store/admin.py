@@ -77,6 +77,10 @@ def take_waiting_requests() -> Sql:
     return Sql(FOLLOW_METHODS)
 
 
+def release_method(method: str, job_id: str) -> Sql:
+    return Sql("DELETE FROM jobguard.methods WHERE LOWER(method) = LOWER(?) AND job_id = ?", [method, job_id])
+
+
 def set_queue(job: str, schedule: str | None, methods: Sequence[str]) -> Iterator[Operation]:
     """With no schedule and no methods, the job has no queue."""
     yield Sql(

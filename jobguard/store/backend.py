@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Self
 
 from jobguard.store.operations import Operation, Sql
-from jobguard.store.results import Results
+from jobguard.store.results import Results, ResultSet
 
 SCHEMA_VERSION = 2
 """The number of the last file in `sql/migrations`."""
@@ -21,6 +21,16 @@ class Access(NamedTuple):
     """A `near_sysadmin` can make itself one. Of an `unknown` account the server cannot tell whether it is one."""
     holder: str
     target: str
+
+
+class Returned(NamedTuple):
+    """What a user's procedure gave."""
+
+    code: int
+    rows: ResultSet | None = None
+    """Its last result set."""
+    why_no_rows: str | None = None
+    """If it had one that could not be kept."""
 
 
 class Backend(ABC):
@@ -46,7 +56,7 @@ class Backend(ABC):
         """Run a plugin's batch to its end, and return its last result set: all of it, or the last `keep` rows."""
 
     @abstractmethod
-    def return_code(self, procedure: str, arguments: Mapping[str, object]) -> int:
+    def run_procedure(self, procedure: str, arguments: Mapping[str, object]) -> Returned:
         """Run a user's procedure to its end."""
 
     @abstractmethod

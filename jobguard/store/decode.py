@@ -10,7 +10,7 @@ from jobguard.model.errors import JobguardError
 from jobguard.model.inspection import ALERT_NOTE
 from jobguard.model.job import Alert, Job, Route, Step
 from jobguard.model.launcher import read_launcher
-from jobguard.model.roster import Gone, Inheritance, Roster, Unattached
+from jobguard.model.roster import Gone, Inheritance, Orphans, Roster, Unattached
 from jobguard.model.run import AGENT_CANCELLED, AGENT_FAILED, AGENT_SUCCEEDED, AgentOutcome, Objection, OpenRun
 from jobguard.model.schedule import Schedule
 from jobguard.model.settings import Override
@@ -102,7 +102,7 @@ def roster(results: Results) -> Roster:
         return Inheritance(enrolment, has_overrides=row.overrides > 0)
 
     successors = {row.job_id: inheritance(row) for row in results.rows(SuccessorRow)}
-    return Roster(successors, results.rows(Unattached), results.rows(Gone))
+    return Roster(successors, results.rows(Unattached), results.rows(Gone), results.rows(Orphans))
 
 
 def server_zone(name: str | None, now: datetime, offset: timedelta) -> tzinfo:
@@ -139,7 +139,7 @@ class _Details:
         if row.schedule_id is not None:
             due, still_open = sum(each.due for each in requests), sum(each.requests for each in requests)
             due_from = min((each.due_from for each in requests if each.due_from), default=None)
-            depth = QueueDepth(row.schedule_id, due, still_open, due_from)
+            depth = QueueDepth(row.schedule_id, due, still_open, due_from, sum(each.far_off for each in requests))
         return Snapshot(
             server=self._server,
             job=self._job(row),
@@ -150,6 +150,7 @@ class _Details:
             open_runs=tuple(map(_open_run, self._open_runs[row.job_id])),
             queue=depth,
             claimed=tuple(Claimed(each.run_id, each.requests, each.retry_seconds) for each in requests if each.run_id),
+            waiting=tuple((each.method, each.due_from) for each in requests if each.due_from and not each.run_id),
         )
 
     def _job(self, row: JobRow) -> Job:
@@ -255,7 +256,12 @@ def _outcome(row: OutcomeRow) -> AgentOutcome:
 
 def _open_run(row: OpenRunRow) -> OpenRun:
     objections = None if row.objections is None else _objections(row.objections)
-    return OpenRun(row.id, row.started_at, row.run_date, row.run_time, row.verdict, row.worked, row.stop, objections)
+    outcome = None
+    if row.agent_status is not None:
+        outcome = AgentOutcome(row.run_date, row.run_time, row.agent_status, row.agent_duration)
+    return OpenRun(
+        row.id, row.started_at, row.run_date, row.run_time, row.verdict, row.worked, row.stop, objections, outcome
+    )
 
 
 @lru_cache(maxsize=256)

@@ -26,11 +26,17 @@ FROM msdb.dbo.sysjobs AS j
 WHERE j.job_id = {_JOBS}.job_id"""
 _HAS_CHANGED = """(last_operator_id IS NULL OR last_name <> j.name OR last_owner_sid <> j.owner_sid
     OR last_operator_id <> j.notify_email_operator_id OR gone_since IS NOT NULL)"""
-FOLLOW_METHODS = f"""UPDATE {_REQUESTS} {_PAST_LOCKS} SET job_id = m.job_id
+FOLLOW_METHODS = f"""UPDATE {_REQUESTS} {_PAST_LOCKS} SET job_id = m.job_id, method = m.method
 FROM msdb.jobguard.methods AS m
-WHERE finished_at IS NULL AND LOWER(m.method) = LOWER({_REQUESTS}.method) AND m.job_id <> {_REQUESTS}.job_id
-    AND {_is_gone(_REQUESTS)} AND NOT {_is_gone("m")}"""
-"""Open requests whose job is gone go to the job that has their method now."""
+WHERE finished_at IS NULL AND LOWER(m.method) = LOWER({_REQUESTS}.method) AND NOT {_is_gone("m")}
+    AND (m.job_id <> {_REQUESTS}.job_id OR m.method <> {_REQUESTS}.method)
+    AND (status = 'pending' OR {_is_gone(_REQUESTS)})"""
+"""Open requests go to the job that has their method now. One that is running first ends its attempt."""
+_OLD_REPORTS = f"""DELETE FROM msdb.jobguard.reports {_PAST_LOCKS} WHERE request_id IN (
+    SELECT request_id FROM (
+        SELECT TOP ({_BATCH}) request_id FROM msdb.jobguard.reports WITH (READUNCOMMITTED) ORDER BY request_id
+    ) AS oldest
+    WHERE NOT EXISTS (SELECT 1 FROM {_REQUESTS} AS r WITH (READUNCOMMITTED) WHERE r.id = oldest.request_id))"""
 # The oldest rows have the lowest ids. Small batches keep the locks on rows; the next sweep goes on.
 _OLD_RUNS = f"""DELETE FROM msdb.jobguard.runs WHERE id IN (
     SELECT id FROM (
@@ -52,7 +58,7 @@ _HAS_NO_REQUESTS = "job_id NOT IN (SELECT job_id FROM msdb.jobguard.open_request
 def keep_house(backend: Backend, now: datetime, keep_from: datetime) -> None:
     """One round trip, unless there is more old history than one batch holds."""
     today, before, an_hour_ago = [stamp(now)], [stamp(keep_from)], [stamp(now - timedelta(hours=1))]
-    old_history = Sql(_OLD_RUNS, before), Sql(_OLD_REQUESTS, before)
+    old_history = Sql(_OLD_RUNS, before), Sql(_OLD_REQUESTS, before), Sql(_OLD_REPORTS)
     deleted = backend.change(
         *old_history,
         Sql("DELETE FROM msdb.jobguard.notices WHERE written_at < ?", before),

@@ -1,41 +1,46 @@
-"""The `Queue`: on-demand requests, on either backend."""
+"""The `Queue`: what a drain does with requests, besides what a submitter can."""
 
 import json
-import math
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from jobguard.model.errors import JobguardError, UnreachableError
-from jobguard.store.backend import Backend
 from jobguard.store.encode import fitted, new_token
-from jobguard.store.operations import Call
+from jobguard.store.requests import Requests
 from jobguard.store.results import stamp
 
-LONGEST_PARAMETERS = 262_144
-LONGEST_OUTPUT = 4000
-DEEPEST_PARAMETERS = 128
-LARGEST_ID = 2**63 - 1
-UNREADABLE = "(unreadable)"
-"""The one parameter of a request whose JSON Python cannot read. Its value is that JSON."""
+LONGEST_OUTPUT, LONGEST_PROGRESS = 4000, 400
 _RETRY_SECONDS = 1.0
 
 
 class Lease(NamedTuple):
-    """A claim on one attempt at a request."""
+    """A claim on one attempt at a request, or at a batch of them."""
 
     request_id: int
     attempt: int
     method: str
     parameters: str
     last_attempt: bool
+    others: tuple[tuple[int, str], ...] = ()
+    """The id and the parameters of each further request of a batch."""
+
+    @property
+    def request_ids(self) -> list[int]:
+        return [self.request_id, *(request_id for request_id, _ in self.others)]
 
 
 class Result(NamedTuple):
     lease: Lease
     succeeded: bool
     output: str | None = None
+    for_good: bool = False
+    """For a failure: whether no further attempt is to be made."""
+    progress: str | None = None
+    """The latest, if the server does not have it yet."""
+    results: Mapping[int, str] = {}
+    """As JSON, by a request's id."""
 
 
 class Terms(NamedTuple):
@@ -47,6 +52,8 @@ class Terms(NamedTuple):
     lease_seconds: int = 60
     waived_pause: datetime | None = None
     """The end of a pause that `run-once` let this run past."""
+    most: int | None = None
+    """The size of a batch."""
 
 
 class Ended(NamedTuple):
@@ -58,22 +65,7 @@ class Ended(NamedTuple):
     output: str | None
 
 
-class Request(NamedTuple):
-    id: int
-    job: str | None
-    method: str
-    status: Literal["pending", "running", "done", "failed"]
-    attempts: int
-    parameters: dict[str, Any]
-    key: str | None
-    submitted_by: str
-    submitted_at: datetime
-    started_at: datetime | None
-    finished_at: datetime | None
-    output: str | None
-
-
-class _Submitted(NamedTuple):
+class _Cancelled(NamedTuple):
     request_id: int
 
 
@@ -95,45 +87,9 @@ class _Renewed(NamedTuple):
     attempt: int
 
 
-class _RequestRow(NamedTuple):
-    """A `Request` as it is stored."""
-
-    id: int
-    job: str | None
-    method: str
-    status: str
-    attempts: int
-    parameters: str
-    request_key: str | None
-    submitted_by: str
-    submitted_at: datetime
-    started_at: datetime | None
-    finished_at: datetime | None
-    output: str | None
-
-
-class Queue:
-    """Each method is one round trip."""
-
-    def __init__(self, backend: Backend) -> None:
-        self.backend = backend
-
-    def submit(self, method: str, parameters: Mapping[str, Any] | None = None, key: str | None = None) -> int:
-        """Record a request and, outside a transaction, wake its job."""
-        text = _parameters_text(method, {} if parameters is None else parameters)
-        results = self.backend.call("jobguard.submit", method=method, parameters=text, key=key)
-        return results.one(_Submitted).request_id
-
-    def submit_together(self, method: str, parameters: Sequence[Mapping[str, Any]]) -> None:
-        """Record requests in one transaction of their own, and wake nothing."""
-        texts = [_parameters_text(method, each) for each in parameters]
-        self.backend.run([Call("jobguard.submit", {"method": method, "parameters": text}) for text in texts])
-
-    def wake(self, method: str, start_now: bool = False) -> None:
-        self.backend.call("jobguard.wake", method=method, start_now=start_now)
-
+class Queue(Requests):
     def sleep(self, job_id: str) -> dict[str, int]:
-        """Switch the schedule off if no request is open. Returns how many are, by method."""
+        """Switch the schedule off unless a request needs it on. Returns how many are open, by method."""
         rows = self.backend.call("jobguard.sleep", job_id=job_id, report=True).rows(_OpenByMethod)
         return {row.method: row.requests for row in rows}
 
@@ -156,10 +112,12 @@ class Queue:
         if done:
             arguments |= {"done_id": done.lease.request_id, "done_attempt": done.lease.attempt}
             arguments |= {"succeeded": done.succeeded, "output": done.output and _tail(done.output)}
+            arguments |= {"done_others": done.lease.request_ids[1:] or None, "for_good": done.for_good or None}
+            arguments["reports"] = _reports([(done.lease, done.progress, done.results)])
         deadline = None
         while True:
             try:
-                row = self.backend.call("jobguard.next_request", **arguments).one(_Claimed)
+                row, *rest = self.backend.call("jobguard.next_request", **arguments).rows(_Claimed)
                 break
             except JobguardError as error:
                 deadline = deadline or time.monotonic() + patience
@@ -171,93 +129,37 @@ class Queue:
                 arguments["method"] = None
         if row.id is None or terms is None:
             return row.accepted, None
-        lease = Lease(row.id, row.attempts, terms.method, row.parameters, row.retry_seconds is None)
+        others = tuple((each.id or 0, each.parameters) for each in rest)
+        lease = Lease(row.id, row.attempts, terms.method, row.parameters, row.retry_seconds is None, others)
         return row.accepted, lease
 
     def renew(self, job_id: str, held: Iterable[Lease], lease_seconds: int) -> tuple[list[Ended], list[Lease]]:
         """Renew leases and end the job's expired ones. Returns what it ended, and the leases that were lost."""
-        leases = {(each.request_id, each.attempt): each for each in held}
-        listed = [{"id": request_id, "attempt": attempt} for request_id, attempt in leases]
+        leases = list(held)
+        listed = [{"id": request_id, "attempt": each.attempt} for each in leases for request_id in each.request_ids]
         results = self.backend.call("jobguard.renew", job_id=job_id, held=listed, lease_seconds=lease_seconds)
-        for row in results.rows(_Renewed):
-            del leases[row.id, row.attempt]
-        return results.rows(Ended), [*leases.values()]
+        renewed = set(results.rows(_Renewed))
+        lost = [each for each in leases if not any((one, each.attempt) in renewed for one in each.request_ids)]
+        return results.rows(Ended), lost
 
-    def retry(self, request_id: int) -> None:
-        if not 0 < request_id <= LARGEST_ID:
-            raise JobguardError(f"There is no request {request_id} that you may see.")
-        self.backend.call("jobguard.retry", request_id=request_id)
-
-    def requests(
-        self,
-        most: int = 1000,
-        *,
-        request_id: int | None = None,
-        job_id: str | None = None,
-        method: str | None = None,
-        status: str | None = None,
-    ) -> list[Request]:
-        """The newest requests that fit, oldest first."""
-        if request_id is not None and not 0 < request_id <= LARGEST_ID:
-            return []
-        rows = self.backend.call(
-            "jobguard.read_requests", most=most, request_id=request_id, job_id=job_id, method=method, status=status
-        ).rows(_RequestRow)
-        return [_request(row) for row in reversed(rows)]
+    def check_in(self, job_id: str, progress: Mapping[Lease, str]) -> set[int]:
+        """Record the progress of attempts. Returns the ids of the running requests that are to be cancelled."""
+        reports = _reports((lease, text, {}) for lease, text in progress.items())
+        rows = self.backend.call("jobguard.check_in", job_id=job_id, reports=reports).rows(_Cancelled)
+        return {row.request_id for row in rows}
 
 
-def _request(row: _RequestRow) -> Request:
-    columns: dict[str, Any] = row._asdict() | {"parameters": _shown_parameters(row.parameters)}
-    key = columns.pop("request_key")
-    return Request(key=key, **columns)
-
-
-def read_parameters(text: str) -> dict[str, Any]:
-    """SQL Server takes JSON that Python does not: numbers of any size, nested to any depth."""
-    try:
-        parameters: dict[str, Any] = json.loads(text, parse_float=_finite)
-    except (ValueError, RecursionError):
-        raise JobguardError("Its parameters have a number that is too large, or are nested too deeply.") from None
-    if _depth(parameters) > DEEPEST_PARAMETERS:
-        raise JobguardError(f"Its parameters are nested more than {DEEPEST_PARAMETERS} deep.")
-    return parameters
-
-
-def _depth(value: object) -> int:
-    depth, level = 0, [value]
-    while nested := [each for each in level if isinstance(each, dict | list)]:
-        level = [item for each in nested for item in (each.values() if isinstance(each, dict) else each)]
-        depth += 1
-    return depth
-
-
-def _finite(text: str) -> float:
-    if math.isinf(number := float(text)):
-        raise ValueError(text)
-    return number
-
-
-def _shown_parameters(text: str) -> dict[str, Any]:
-    try:
-        return read_parameters(text)
-    except JobguardError:
-        return {UNREADABLE: text}
+def _reports(attempts: Iterable[tuple[Lease, str | None, Mapping[int, str]]]) -> str | None:
+    """The argument of `jobguard.keep_reports`. Results are JSON already."""
+    reports = []
+    for lease, progress, results in attempts:
+        for request_id in lease.request_ids if progress or results else ():
+            fields = [f'"id": {request_id}', f'"attempt": {lease.attempt}']
+            fields += [f'"progress": {json.dumps(fitted(progress, LONGEST_PROGRESS))}'] if progress else []
+            fields += [f'"result": [{results[request_id]}]'] if request_id in results else []
+            reports.append(f"{{{', '.join(fields)}}}")
+    return f"[{', '.join(reports)}]" if reports else None
 
 
 def _tail(output: str) -> str:
     return fitted(output[::-1], LONGEST_OUTPUT)[::-1]
-
-
-def _parameters_text(method: str, parameters: object) -> str:
-    if not isinstance(parameters, Mapping):
-        raise JobguardError(f"The parameters for '{method}' are not a JSON object.")
-    try:
-        text = json.dumps(dict(parameters), ensure_ascii=False, allow_nan=False)
-        text.encode()
-    except (TypeError, ValueError, RecursionError) as error:
-        raise JobguardError(f"The parameters for '{method}' cannot be written as JSON: {error}.") from None
-    if _depth(dict(parameters)) > DEEPEST_PARAMETERS:
-        raise JobguardError(f"The parameters for '{method}' are nested more than {DEEPEST_PARAMETERS} deep.")
-    if len(text) > LONGEST_PARAMETERS:
-        raise JobguardError(f"The parameters for '{method}' are longer than {LONGEST_PARAMETERS:,} characters.")
-    return text

@@ -1,6 +1,7 @@
 """The operations with which a sweep records and tells what has become of jobs."""
 
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 
 from jobguard.model.changes import Notice
 from jobguard.model.launcher import Launcher
@@ -8,7 +9,9 @@ from jobguard.model.snapshot import Snapshot
 from jobguard.model.state import PolicyCopy
 from jobguard.store.encode import LONGEST_NOTICE, copies_text, fitted
 from jobguard.store.operations import Call, Operation, Sql, When
+from jobguard.store.results import stamp
 
+_A_WHILE = timedelta(hours=1)
 _IS_UNKNOWN = "job_id NOT IN (SELECT job_id FROM jobguard.unattached UNION SELECT job_id FROM jobguard.jobs)"
 
 
@@ -62,6 +65,13 @@ def move_note(old_id: str, job_id: str, job: str) -> Sql:
 
 def forget_announcement(job_id: str) -> Sql:
     return Sql("DELETE FROM jobguard.unattached WHERE job_id = ? AND by_choice = 0", [job_id])
+
+
+def tell_stranded(job_id: str, notice: Notice, now: datetime) -> Operation:
+    """Unless another sweep has just done so."""
+    just_told = "SELECT 1 FROM jobguard.notices WHERE job_id = ? AND kind = 'stranded' AND written_at BETWEEN ? AND ?"
+    is_news = Sql(f"NOT EXISTS ({just_told})", [job_id, stamp(now - _A_WHILE), stamp(now + _A_WHILE)])
+    return When(is_news, [add_notice(job_id, notice)])
 
 
 def tell_gone(job_id: str, notice: Notice) -> Operation:

@@ -158,10 +158,12 @@ class OpenRunRow(NamedTuple):
     worked: bool | None
     stop: str | None = None
     objections: str | None = None
+    agent_status: int | None = None
+    agent_duration: int = 0
 
 
 class RequestsRow(NamedTuple):
-    """Open requests: those that one run holds on the same terms, or all that no run does."""
+    """Open requests: of one method, those that one run holds on the same terms, or all that no run does."""
 
     job_id: str
     run_id: int | None
@@ -169,3 +171,5 @@ class RequestsRow(NamedTuple):
     requests: int
     due: int
     due_from: datetime | None = None
+    method: str = ""
+    far_off: int = 0

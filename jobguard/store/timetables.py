@@ -7,7 +7,7 @@ from typing import Any
 from jobguard.model.decision import Verdict, headline
 from jobguard.model.run import Objection
 from jobguard.model.times import next_clock_change
-from jobguard.model.timetable import PlaceTest, QueueTest, ReplicaTest, Stretch, Timetable
+from jobguard.model.timetable import FreshnessTest, PlaceTest, QueueTest, ReplicaTest, Stretch, Timetable
 from jobguard.store.agent import JOB_ID
 from jobguard.store.encode import fitted
 from jobguard.store.operations import Call, Sql
@@ -19,7 +19,7 @@ _JOBS_PER_STATEMENT = 500
 
 def write(timetable_id: int, timetable: Timetable) -> Call:
     zone, starts = timetable.zone, timetable.stretches[0].starts
-    tests: dict[type, list[Json]] = {ReplicaTest: [], PlaceTest: [], QueueTest: []}
+    tests: dict[type, list[Json]] = {FreshnessTest: [], ReplicaTest: [], PlaceTest: [], QueueTest: []}
     for position, test in enumerate(timetable.tests):
         fields = {name: _encoded(value, zone) for name, value in test._asdict().items()}
         tests[type(test)].append(fields | {"position": position})
@@ -34,6 +34,7 @@ def write(timetable_id: int, timetable: Timetable) -> Call:
             "ends_at": stamp(timetable.stretches[-1].ends),
             "stretches": [_stretch(each, zone) for each in timetable.stretches],
             "replicas": tests[ReplicaTest] or None,
+            "watched": tests[FreshnessTest] or None,
             "places": tests[PlaceTest] or None,
             "queue": next(iter(tests[QueueTest]), None),
             "clocks_change_at": change and stamp(change),
@@ -83,6 +84,7 @@ def _objection(objection: Objection, zone: tzinfo) -> Json:
         "firm": objection.firm,
         "lost": objection.lost,
         "deferred": objection.deferred,
+        "needs_sweep": objection.needs_sweep,
         "last_resume": objection.last_resume and stamp(objection.last_resume),
     }
     return {name: value for name, value in fields.items() if value is not None}

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 from jobguard.engine.guarding import PATIENCE, SETTLES_AFTER, is_settled
 from jobguard.engine.opinions import Selection, notify_of
+from jobguard.engine.queueing import STRANDED_AFTER
 from jobguard.model.changes import Notice
 from jobguard.model.durations import format_duration
 from jobguard.model.errors import JobguardError, UnreachableError
 from jobguard.model.inspection import command_for, half_built, header_fault
-from jobguard.model.roster import Gone, Roster, Unattached, has_header_steps
+from jobguard.model.roster import Gone, Orphans, Roster, Unattached, has_header_steps
 from jobguard.model.snapshot import Server, Snapshot
 from jobguard.model.text import count
 from jobguard.model.times import show
@@ -45,6 +46,10 @@ class Reconciler:
         for gone in self._roster.gone:
             if gone.last_name.lower() not in awaited:
                 self._tell_if_gone(server, gone)
+        attached = {each.job.job_id for each in after if each.enrolment}
+        for orphans in self._roster.orphans:
+            if orphans.job_id not in attached:
+                self._tell_if_stranded(server, orphans)
         if self._notes:
             self._store.run(self._notes)
         return after
@@ -160,3 +165,10 @@ class Reconciler:
         )
         self._notes.append(reconciling.tell_gone(gone.job_id, Notice("job_gone", text, gone.notify)))
         self._log.done.append((gone.last_name, "sent job_gone"))
+
+    def _tell_if_stranded(self, server: Server, orphans: Orphans) -> None:
+        """A job that has only just gone may be in the middle of a deployment."""
+        since = max(orphans.due_from, (orphans.gone_since or server.now) if orphans.was_attached else orphans.due_from)
+        if not orphans.was_told and server.now - since >= STRANDED_AFTER:
+            self._notes.append(reconciling.tell_stranded(orphans.job_id, Notice("stranded", orphans.text), server.now))
+            self._log.done.append((orphans.method, "sent stranded"))

@@ -32,7 +32,8 @@ BEGIN
         WHERE r.id IN (SELECT run_id FROM jobguard.open_requests WHERE job_id = @job_id AND run_id > @run_id)
             AND r.result IS NOT NULL
         ORDER BY r.id;
-        IF @@ROWCOUNT = 0 RETURN;
+        IF @@ROWCOUNT = 0 BREAK;
         EXEC jobguard.settle_claims @job_id, @run_id, @result, @ended;
     END;
+    IF @on_demand = 1 EXEC jobguard.tell_of_unseen_failures @job_id, @finished;
 END;

@@ -19,6 +19,7 @@ BEGIN
     DECLARE @low uniqueidentifier = ISNULL(@job_id, '00000000-0000-0000-0000-000000000000'),
         @high uniqueidentifier = ISNULL(@job_id, 'FFFFFFFF-FFFF-FFFF-FFFF-FFFFFFFFFFFF'),
         @now datetime2(3) = (SELECT utc FROM jobguard.clock),
+        @wake_for datetime2(3) = (SELECT wake_for FROM jobguard.sweep_health),
         @most_outcomes int = CASE WHEN @whole_history = 1 THEN 1000000 ELSE 1000 END;
 
     IF @is_other = 0 EXEC jobguard.read_server @job_id;
@@ -100,20 +101,22 @@ BEGIN
     WHERE v.job_id BETWEEN @low AND @high AND (g.job_id IS NOT NULL OR @job_id IS NOT NULL OR @whole_history = 1)
     ORDER BY h.instance_id;
 
-    SELECT r.job_id, r.id, r.started_at, r.run_date, r.run_time, r.verdict, r.worked, r.stop, r.objections
+    SELECT r.job_id, r.id, r.started_at, r.run_date, r.run_time, r.verdict, r.worked, r.stop, r.objections,
+        r.agent_status, r.agent_duration
     FROM jobguard.runs AS r
     JOIN jobguard.visible_jobs AS v ON v.job_id = r.job_id
     WHERE r.job_id BETWEEN @low AND @high AND r.result IS NULL
     ORDER BY r.id;
 
-    SELECT q.job_id, q.run_id, CASE WHEN q.run_id IS NOT NULL THEN q.retry_seconds END AS retry_seconds,
+    SELECT q.job_id, q.method, q.run_id, CASE WHEN q.run_id IS NOT NULL THEN q.retry_seconds END AS retry_seconds,
         COUNT(*) AS requests,
         COUNT(CASE WHEN q.due_at <= @now THEN 1 END) AS due,
-        MIN(ISNULL(q.not_before, q.submitted_at)) AS due_from
+        COUNT(CASE WHEN q.status = 'pending' AND q.not_before > @wake_for THEN 1 END) AS far_off,
+        MIN(q.due_from) AS due_from
     FROM jobguard.open_requests AS q
     JOIN jobguard.visible_jobs AS v ON v.job_id = q.job_id
     WHERE q.job_id BETWEEN @low AND @high
-    GROUP BY q.job_id, q.run_id, CASE WHEN q.run_id IS NOT NULL THEN q.retry_seconds END;
+    GROUP BY q.job_id, q.method, q.run_id, CASE WHEN q.run_id IS NOT NULL THEN q.retry_seconds END;
 
     IF @job_id IS NULL OR @is_other = 1 RETURN;
     DECLARE @policies nvarchar(max) = (SELECT policies FROM jobguard.jobs WHERE job_id = @job_id),

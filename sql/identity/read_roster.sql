@@ -1,5 +1,6 @@
 -- What jobguard knows beyond the attached jobs: what each successor stands to take over, and the jobs that
--- have no guard. A sysadmin also gets the attached jobs that are gone, not by jobguard's doing.
+-- have no guard. A sysadmin also gets the attached jobs that are gone, not by jobguard's doing, and the open
+-- requests that no attached job has.
 CREATE PROCEDURE jobguard.read_roster
 AS
 BEGIN
@@ -25,4 +26,13 @@ BEGIN
     WHERE @sysadmin = 1 AND g.last_name IS NOT NULL
         AND NOT EXISTS (SELECT 1 FROM dbo.sysjobs AS j WHERE j.job_id = g.job_id)
         AND NOT EXISTS (SELECT 1 FROM jobguard.archives AS a WHERE a.job_id = g.job_id);
+
+    SELECT q.job_id, q.method, q.due_from, CASE WHEN g.job_id IS NULL THEN 0 ELSE 1 END AS was_attached, g.gone_since,
+        CASE WHEN EXISTS (SELECT 1 FROM jobguard.told_today AS t WHERE t.job_id = q.job_id AND t.kind = N'stranded')
+            THEN 1 ELSE 0 END AS was_told
+    FROM (
+        SELECT job_id, MIN(method) AS method, MIN(due_from) AS due_from FROM jobguard.open_requests GROUP BY job_id
+    ) AS q
+    LEFT JOIN jobguard.jobs AS g ON g.job_id = q.job_id
+    WHERE @sysadmin = 1 AND (g.job_id IS NULL OR NOT EXISTS (SELECT 1 FROM dbo.sysjobs AS j WHERE j.job_id = q.job_id));
 END;

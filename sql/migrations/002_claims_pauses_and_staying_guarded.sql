@@ -57,6 +57,8 @@ CREATE TABLE jobguard.places (
 ALTER TABLE jobguard.jobs ADD sql_header bit NULL;
 ALTER TABLE jobguard.jobs ADD timetable_id bigint NULL;
 ALTER TABLE jobguard.runs ADD objections nvarchar(max) NULL;            -- JSON: those that held, until the sweep has read them
+ALTER TABLE jobguard.runs ADD agent_status int NULL;                    -- these two are copied from history while no sweep reads it
+ALTER TABLE jobguard.runs ADD agent_duration int NULL;
 ALTER TABLE jobguard.settings ADD sending_at datetime2(3) NULL;         -- while a sweep is calling notifiers
 CREATE TABLE jobguard.timetables (
     id bigint NOT NULL CONSTRAINT pk_timetables PRIMARY KEY,
@@ -65,7 +67,8 @@ CREATE TABLE jobguard.timetables (
     renews_at datetime2(3) NOT NULL,
     ends_at datetime2(3) NOT NULL,
     stretches int NOT NULL,
-    replicas nvarchar(max) NULL,           -- these three are JSON: what to test at each start
+    replicas nvarchar(max) NULL,           -- these four are JSON: what to test at each start
+    watched nvarchar(max) NULL,
     places nvarchar(max) NULL,
     queue nvarchar(max) NULL,
     clocks_change_at datetime2(3) NULL,    -- these two are only for showing when a pause ends
@@ -81,6 +84,23 @@ CREATE TABLE jobguard.stretches (
     objections nvarchar(max) NOT NULL,     -- JSON: what each policy has against a start
     CONSTRAINT pk_stretches PRIMARY KEY (timetable_id, starts_at)
 );
+-- Requests for later, by priority, coalesced and cancelled.
+DROP INDEX ix_requests_open ON jobguard.requests;
+ALTER TABLE jobguard.requests ALTER COLUMN status varchar(9);
+ALTER TABLE jobguard.requests ADD CONSTRAINT ck_requests_status CHECK (status IS NOT NULL);
+ALTER TABLE jobguard.requests ADD priority int NOT NULL CONSTRAINT df_requests_priority DEFAULT 0;
+ALTER TABLE jobguard.requests ADD due_since datetime2(3) NULL;          -- not_before, once a claim has seen it pass
+ALTER TABLE jobguard.requests ADD coalesce_name nvarchar(200) NULL;
+ALTER TABLE jobguard.requests ADD coalesce_hash varbinary(32) NULL;     -- of method, submitter and name
+ALTER TABLE jobguard.requests ADD cancel_asked bit NULL;
+ALTER TABLE jobguard.requests ADD failure_told bit NULL;                -- by jobguard.report
+-- Apart from the request, so that work which reports inside its own transaction holds up no lease.
+CREATE TABLE jobguard.reports (
+    request_id bigint NOT NULL CONSTRAINT pk_reports PRIMARY KEY,
+    attempt int NOT NULL,
+    progress nvarchar(400) NULL,
+    result nvarchar(max) NULL              -- JSON, as an array of one
+);
 EXEC sp_rename N'jobguard.requests.forgiven', N'uncounted_attempts', N'COLUMN';
 DROP PROCEDURE IF EXISTS jobguard.attach;
 DROP PROCEDURE IF EXISTS jobguard.configure;
@@ -92,6 +112,10 @@ DROP PROCEDURE IF EXISTS jobguard.release;
 DROP PROCEDURE IF EXISTS jobguard.relay_request;
 GO
 UPDATE jobguard.settings SET lock_secret = NEWID();
+CREATE INDEX ix_requests_open ON jobguard.requests (job_id, status, method, not_before, priority DESC, submitted_at, id)
+    INCLUDE (attempts, due_since, lease_until, run_id, retry_seconds, token, finished_at) WHERE finished_at IS NULL;
+CREATE INDEX ix_requests_coalesce ON jobguard.requests (coalesce_hash) INCLUDE (status, finished_at)
+    WHERE coalesce_hash IS NOT NULL AND finished_at IS NULL;
 CREATE INDEX ix_notices_lasting ON jobguard.notices (written_at) INCLUDE (lasting) WHERE lasting = 1;
 -- Version 1 could not tell the rights of an owner with no login of its own, and let its archives be restored.
 UPDATE jobguard.archives SET owner_was_sysadmin = 1

@@ -5,7 +5,7 @@ AS
 SELECT r.id, j.name AS job,
     CASE j.may_act WHEN 1 THEN r.method END AS method,
     CASE j.may_act WHEN 1 THEN r.parameters END AS parameters,
-    r.attempts, r.job_id
+    r.attempts, r.job_id, r.priority
 FROM jobguard.running_jobs AS a
 JOIN jobguard.job_rights AS j ON j.job_id = a.job_id
 JOIN jobguard.requests AS r WITH (READUNCOMMITTED)

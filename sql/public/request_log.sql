@@ -9,10 +9,14 @@ SELECT r.id,
     CASE s.shown WHEN 1 THEN r.parameters END AS parameters,
     CASE s.shown WHEN 1 THEN r.request_key END AS request_key,
     CASE s.shown WHEN 1 THEN r.submitted_by END AS submitted_by,
-    r.submitted_at, r.not_before, r.started_at, r.finished_at,
+    r.submitted_at, ISNULL(r.not_before, r.due_since) AS not_before, r.started_at, r.finished_at,
     CASE s.shown WHEN 1 THEN r.output END AS output,
-    r.job_id
+    r.job_id, r.priority,
+    CASE s.shown WHEN 1 THEN r.coalesce_name END AS coalesce_name,
+    CASE s.shown WHEN 1 THEN p.progress END AS progress,
+    CASE s.shown WHEN 1 THEN SUBSTRING(p.result, 2, LEN(p.result) - 2) END AS result
 FROM jobguard.requests AS r WITH (READUNCOMMITTED)
+LEFT JOIN jobguard.reports AS p WITH (READUNCOMMITTED) ON p.request_id = r.id AND p.attempt = r.attempts
 LEFT JOIN jobguard.job_rights AS j ON j.job_id = r.job_id
 CROSS APPLY (
     SELECT CASE

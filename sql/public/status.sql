@@ -18,7 +18,7 @@ SELECT j.name AS job, j.enabled, g.header,
     CASE j.may_read WHEN 1 THEN JSON_VALUE(g.state, '$.header_fault') END AS header_fault,
     CASE j.may_read WHEN 1 THEN JSON_QUERY(g.state, '$.remarks') END AS remarks,
     CASE j.may_read WHEN 1 THEN o.shut_by END AS shut_by,
-    o.next_open, o.next_work, o.timetable_ends
+    o.next_open, o.next_work, o.timetable_ends, CAST(ISNULL(g.sql_header, 0) AS bit) AS sql_header
 FROM jobguard.jobs AS g
 JOIN jobguard.visible_jobs AS j ON j.job_id = g.job_id
 LEFT JOIN jobguard.outlook AS o ON o.job_id = g.job_id

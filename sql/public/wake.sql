@@ -1,5 +1,6 @@
--- Switches the schedule of a method's job on. Call it after committing a request, never before.
--- For a login that may only submit it does nothing, and the next sweep wakes the job.
+-- Switches the schedule of a method's job on. Call it after committing a request.
+-- Inside a transaction, as in a trigger, it does nothing: a wake there could be undone, and an error would undo the
+-- caller's work. Nor does it for a login that may only submit. The next sweep then starts the job.
 CREATE PROCEDURE jobguard.wake
     @method nvarchar(max) = NULL,
     @start_now bit = 0,
@@ -7,8 +8,7 @@ CREATE PROCEDURE jobguard.wake
 AS
 BEGIN
     SET NOCOUNT ON;
-    IF @@TRANCOUNT > 0
-        EXEC msdb.jobguard.refuse N'Call jobguard.wake after the commit, outside any transaction.';
+    IF @@TRANCOUNT > 0 RETURN;
     SET IMPLICIT_TRANSACTIONS OFF;
     SET XACT_ABORT ON;
     SET TRANSACTION ISOLATION LEVEL READ COMMITTED;

@@ -6,15 +6,20 @@ CREATE PROCEDURE jobguard.claim_for_run
 AS
 BEGIN
     SET NOCOUNT ON;
-    DECLARE @now datetime2(3) = (SELECT utc FROM jobguard.clock), @running_since datetime;
+    DECLARE @now datetime2(3) = (SELECT utc FROM jobguard.clock), @running_since datetime, @method nvarchar(128) = N'',
+        @attempts int, @retry_seconds int, @only_id bigint, @claimed int;
     SELECT @running_since = start_execution_date FROM jobguard.running_jobs WHERE job_id = @job_id;
     IF @running_since IS NULL RETURN;
     UPDATE jobguard.runs SET running_since = @running_since WHERE id = @run_id;
-    UPDATE r
-    SET status = 'running', attempts = r.attempts + 1, started_at = @now, run_id = @run_id,
-        retry_seconds = CASE WHEN r.attempts + 1 - r.uncounted_attempts < c.attempts THEN c.retry_seconds END
-    FROM jobguard.requests AS r WITH (READPAST, ROWLOCK, READCOMMITTED)
-    JOIN OPENJSON(@claims) WITH (method nvarchar(128), attempts int, retry_seconds int) AS c
-        ON LOWER(c.method) = LOWER(r.method)
-    WHERE r.job_id = @job_id AND r.finished_at IS NULL AND r.status = 'pending' AND ISNULL(r.not_before, @now) <= @now;
+    WHILE 1 = 1
+    BEGIN
+        SELECT TOP (1) @method = m.method, @attempts = c.attempts, @retry_seconds = c.retry_seconds
+        FROM OPENJSON(@claims) WITH (method nvarchar(128), attempts int, retry_seconds int) AS c
+        JOIN jobguard.methods AS m ON LOWER(m.method) = LOWER(c.method)
+        WHERE m.method > @method
+        ORDER BY m.method;
+        IF @@ROWCOUNT = 0 RETURN;
+        EXEC jobguard.claim @job_id, @method, @now, @attempts, @retry_seconds, 2147483647, NULL, @run_id, NULL,
+            @only_id OUTPUT, @claimed OUTPUT;
+    END;
 END;

@@ -9,7 +9,8 @@ BEGIN
     DECLARE @closed int, @body nvarchar(4000), @now datetime2(3) = (SELECT utc FROM jobguard.clock);
     UPDATE jobguard.requests WITH (READPAST, ROWLOCK)
     SET status = 'done', finished_at = @now, output = N'Served by the job''s own steps, before its policy was enforced.'
-    WHERE job_id = @job_id AND finished_at IS NULL AND status = 'pending' AND attempts = 0 AND submitted_at < @before;
+    WHERE job_id = @job_id AND finished_at IS NULL AND status = 'pending' AND attempts = 0 AND submitted_at < @before
+        AND ISNULL(not_before, submitted_at) < @before;
     SET @closed = @@ROWCOUNT;
     IF @closed = 0 RETURN;
 

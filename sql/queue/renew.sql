@@ -10,18 +10,20 @@ BEGIN
     SET XACT_ABORT ON;
     DECLARE @now datetime2(3) = (SELECT utc FROM jobguard.clock),
         @output nvarchar(100) = N'The lease ran out: the drain was killed or lost the server, so the outcome is unknown.';
+    DECLARE @ended TABLE (id bigint);
     EXEC jobguard.find_job @job_id;
     BEGIN TRANSACTION;
     EXEC jobguard.lock_job @job_id, 'queue', 'Shared';
-    SELECT id AS request_id, method, CASE WHEN retry_seconds IS NULL THEN 'failed' ELSE 'pending' END AS status, @output AS output
-    FROM jobguard.open_requests
-    WHERE job_id = @job_id AND status = 'running' AND lease_until < @now;
     UPDATE jobguard.requests WITH (READPAST, ROWLOCK)
-    SET status = CASE WHEN retry_seconds IS NULL THEN 'failed' ELSE 'pending' END,
+    SET status = CASE WHEN cancel_asked = 1 THEN 'cancelled' WHEN retry_seconds IS NULL THEN 'failed' ELSE 'pending' END,
         finished_at = CASE WHEN retry_seconds IS NULL THEN @now END,
         not_before = DATEADD(second, retry_seconds, lease_until), lease_until = NULL,
         output = @output
+    OUTPUT inserted.id INTO @ended (id)
     WHERE job_id = @job_id AND finished_at IS NULL AND status = 'running' AND lease_until < @now;
+    SELECT r.id AS request_id, r.method, r.status, r.output
+    FROM @ended AS e
+    JOIN jobguard.requests AS r WITH (FORCESEEK, ROWLOCK) ON r.id = e.id;
 
     -- A scan would wait behind an application's uncommitted request, and the leases would run out.
     UPDATE r

@@ -16,7 +16,7 @@ BEGIN
         UPDATE jobguard.requests WITH (READPAST, ROWLOCK)
         SET status = CASE WHEN @result = 'succeeded' THEN 'done' WHEN retry_seconds IS NULL THEN 'failed' ELSE 'pending' END,
             finished_at = CASE WHEN @result = 'succeeded' OR retry_seconds IS NULL THEN @ended END,
-            not_before = DATEADD(second, retry_seconds, @ended),
+            not_before = CASE WHEN @result <> 'succeeded' THEN DATEADD(second, retry_seconds, @ended) END,
             output = CONCAT(N'The result of the run was: ', @result, N'.'),
             run_id = NULL
         WHERE job_id = @job_id AND finished_at IS NULL AND status = 'running' AND run_id = @run_id;

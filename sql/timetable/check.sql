@@ -26,7 +26,7 @@ BEGIN
     SELECT @objections = CASE WHEN s.ends_at > @started THEN s.objections END,
         @sweep_is_stale = CASE WHEN h.is_stale = 1 OR (h.swept_at IS NULL AND t.renews_at < @started) THEN 1 ELSE 0 END,
         @is_plain = CASE
-            WHEN t.replicas IS NOT NULL OR t.places IS NOT NULL OR t.queue IS NOT NULL THEN 0
+            WHEN COALESCE(t.replicas, t.watched, t.places, t.queue) IS NOT NULL THEN 0
             WHEN g.paused_until > @started OR g.run_once = 1 THEN 0
             WHEN g.incident_since IS NOT NULL OR g.start_asked_at IS NOT NULL THEN 0
             WHEN EXISTS (SELECT 1 FROM jobguard.checks_that_quit WHERE job_id = @job_id) THEN 0
@@ -61,5 +61,5 @@ BEGIN
         PRINT N'Run: no policy objects.';
     END;
     ELSE
-        EXEC jobguard.judge_start @job_id, @run_date, @run_time, @started, @objections, @is_plain;
+        EXEC jobguard.judge_start @job_id, @run_date, @run_time, @started, @objections, @is_plain, @sweep_is_stale;
 END;

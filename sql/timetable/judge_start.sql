@@ -6,22 +6,25 @@ CREATE PROCEDURE jobguard.judge_start
     @run_time int,
     @started datetime2(3),
     @objections nvarchar(max),
-    @is_plain bit
+    @is_plain bit,
+    @sweep_is_stale bit
 AS
 BEGIN
     SET NOCOUNT ON;
     SET XACT_ABORT ON;
     DECLARE @verdict varchar(5), @policy nvarchar(128), @reason nvarchar(2000), @until datetime2(3), @headline nvarchar(2000),
-        @replicas nvarchar(max), @places nvarchar(max), @queue nvarchar(max), @sleeps bit, @run_id bigint;
+        @replicas nvarchar(max), @watched nvarchar(max), @places nvarchar(max), @queue nvarchar(max), @sleeps bit, @run_id bigint;
 
     IF @is_plain = 0 AND @objections IS NOT NULL
     BEGIN
         SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
-        SELECT @replicas = t.replicas, @places = t.places, @queue = CASE WHEN g.schedule_id IS NOT NULL THEN t.queue END
+        SELECT @replicas = t.replicas, @watched = t.watched, @places = t.places,
+            @queue = CASE WHEN g.schedule_id IS NOT NULL THEN t.queue END
         FROM jobguard.jobs AS g
         JOIN jobguard.timetables AS t ON t.id = g.timetable_id
         WHERE g.job_id = @job_id;
         IF @replicas IS NOT NULL EXEC jobguard.test_replicas @replicas, @objections OUTPUT;
+        IF @watched IS NOT NULL EXEC jobguard.test_freshness @job_id, @watched, @sweep_is_stale, @objections OUTPUT;
     END;
 
     IF @is_plain = 0
@@ -31,7 +34,7 @@ BEGIN
         IF @queue IS NOT NULL EXEC jobguard.test_queue @job_id, @queue, @objections OUTPUT, @sleeps OUTPUT;
         IF @places IS NOT NULL EXEC jobguard.test_places @job_id, @places, @objections OUTPUT;
     END;
-    EXEC jobguard.weigh_objections @job_id, @started, @objections OUTPUT,
+    EXEC jobguard.weigh_objections @job_id, @started, @sweep_is_stale, @objections OUTPUT,
         @verdict OUTPUT, @policy OUTPUT, @reason OUTPUT, @until OUTPUT, @headline OUTPUT;
     INSERT jobguard.runs (job_id, started_at, run_date, run_time, verdict, worked, policy, reason, skip_until, objections)
     VALUES (

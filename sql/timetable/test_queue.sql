@@ -38,5 +38,6 @@ BEGIN
     IF @due > 0 RETURN;
     SET @objection = CASE WHEN @open = 0 THEN JSON_QUERY(@queue, '$.if_none_open') ELSE JSON_QUERY(@queue, '$.if_none_due') END;
     EXEC jobguard.add_objection @objection, @objections OUTPUT;
-    IF @open = 0 AND JSON_VALUE(@objection, '$.verdict') = N'skip' SET @sleeps = 1;
+    -- jobguard.sleep leaves the schedule on if a request is due soon.
+    IF JSON_VALUE(@objection, '$.verdict') = N'skip' SET @sleeps = 1;
 END;

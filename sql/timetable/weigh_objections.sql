@@ -2,6 +2,7 @@
 CREATE PROCEDURE jobguard.weigh_objections
     @job_id uniqueidentifier,
     @started datetime2(3),
+    @sweep_is_stale bit,
     @objections nvarchar(max) OUTPUT,
     @verdict varchar(5) OUTPUT,
     @policy nvarchar(128) OUTPUT,
@@ -39,9 +40,9 @@ BEGIN
         @is_deferred = deferred
     FROM OPENJSON(@objections) WITH (
         verdict varchar(7), policy nvarchar(128), reason nvarchar(2000), skip_until datetime2(3),
-        headline nvarchar(2000), firm bit, deferred bit, last_resume datetime2(3)
+        headline nvarchar(2000), firm bit, deferred bit, needs_sweep bit, last_resume datetime2(3)
     )
-    WHERE verdict <> 'observe' AND (firm = 1 OR @run_once = 0)
+    WHERE verdict <> 'observe' AND (firm = 1 OR @run_once = 0) AND (needs_sweep = 0 OR @sweep_is_stale = 0)
         AND (last_resume IS NULL OR @resumed_at IS NULL OR @resumed_at <= last_resume)
     ORDER BY verdict DESC, deferred, CASE WHEN skip_until IS NULL THEN 0 ELSE 1 END, skip_until DESC, policy;
 

@@ -7,6 +7,7 @@ CREATE PROCEDURE jobguard.write_timetable
     @ends_at datetime2(3),
     @stretches nvarchar(max),
     @replicas nvarchar(max) = NULL,
+    @watched nvarchar(max) = NULL,
     @places nvarchar(max) = NULL,
     @queue nvarchar(max) = NULL,
     @clocks_change_at datetime2(3) = NULL,
@@ -24,9 +25,9 @@ BEGIN
     FROM OPENJSON(@stretches)
         WITH (starts_at datetime2(3), ends_at datetime2(3), shut_by nvarchar(128), objections nvarchar(max) AS JSON);
     SET @count = @@ROWCOUNT;
-    INSERT jobguard.timetables (id, fingerprint, starts_at, renews_at, ends_at, stretches, replicas, places, queue,
+    INSERT jobguard.timetables (id, fingerprint, starts_at, renews_at, ends_at, stretches, replicas, watched, places, queue,
         clocks_change_at, later_offset)
-    VALUES (@id, @fingerprint, @starts_at, @renews_at, @ends_at, @count, @replicas, @places, @queue,
+    VALUES (@id, @fingerprint, @starts_at, @renews_at, @ends_at, @count, @replicas, @watched, @places, @queue,
         @clocks_change_at, @later_offset);
     COMMIT;
 END;

@@ -8,27 +8,29 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, nullcontext
+from contextlib import closing, nullcontext, suppress
 
-from jobguard.client import Client
+from jobguard.client import Client, JobguardError
 from jobguard.store.queue import Queue, Result, Terms
 from tests.support.site import FULL, JOBGUARD, EngineSite, on_demand, plugin_package
 
 REQUESTS, KILLS = (10_000, 100) if FULL else (400, 4)
-ATTEMPTS = {"once": 1, "thrice": 3}
+ATTEMPTS = {"once": 1, "thrice": 3, "batched": 2}
 TALLY = """
 import time
-from jobguard.api import Workload, hookimpl
+from jobguard.api import BatchWorkload, hookimpl
 
-class Tally(Workload):
+class Tally(BatchWorkload):
     kind = "tally"
     log: str
 
     def run(self, work):
-        with open(f"{self.log}.{work.parameters['token']}.{work.attempt}", "a") as file:
-            file.write("x")
+        requests = work.requests().values()
+        for parameters in requests:
+            with open(f"{self.log}.{parameters['token']}.{work.attempt}", "a") as file:
+                file.write("x")
         time.sleep(0.005)
-        if work.parameters["fails"]:
+        if any(parameters["fails"] for parameters in requests):
             raise ValueError("as asked")
 
 @hookimpl
@@ -42,6 +44,13 @@ AS
 BEGIN
     INSERT jobguard_test.dbo.runs VALUES (@token);
     RETURN CAST(@fails AS int);
+END;
+GO
+CREATE PROCEDURE dbo.tally_many @requests nvarchar(max)
+AS
+BEGIN
+    INSERT jobguard_test.dbo.runs SELECT token FROM OPENJSON(@requests) WITH (token int '$.parameters.token');
+    IF EXISTS (SELECT 1 FROM OPENJSON(@requests) WITH (fails bit '$.parameters.fails') WHERE fails = 1) RETURN 1;
 END;"""
 
 
@@ -60,11 +69,15 @@ class Stress:
         self.submitted, self.over = threading.Event(), threading.Event()
         site.live(on_demand(once={"run": "steps"}), "Import")
         self.tokens = itertools.count()
-        method = self.method() | {"retry_after": "0s"}
-        site.write(on_demand(**{name: method | {"attempts": number} for name, number in ATTEMPTS.items()}))
+        self.cancelled, self.coalesced = set(), 0
+        methods = {
+            name: self.method(name) | {"attempts": number, "retry_after": "0s"} for name, number in ATTEMPTS.items()
+        }
+        methods["batched"]["batch"] = 7
+        site.write(on_demand(**methods))
         assert site.run("attach", "Import", **self.environment).code == 0
 
-    def method(self):
+    def method(self, name):
         return {"run": "tally", "log": str(self.logs / "run"), "workers": 2}
 
     def runs(self, backend):
@@ -85,16 +98,31 @@ class Stress:
                     for _ in range(size)
                 ]
                 ids = self.send(client, batch, chance, alone=seed % 2 == 0 and chance.random() < 0.7)
-                self.committed.update(zip(ids, batch, strict=False))
+                new = {request_id: each for request_id, each in zip(ids, batch, strict=False) if request_id.is_new}
+                self.committed.update(new)
                 self.woken.update(ids)
-                mine += len(ids)
+                self.coalesced += len(ids) - len(new)
+                mine += len(new)
+                if ids and chance.random() < 0.3:
+                    self.cancel(client, chance.choice(ids))
+
+    def cancel(self, client, request_id):
+        with suppress(JobguardError), client.transaction():  # It may have ended, or be in a batch.
+            client.cancel(request_id)
+            self.cancelled.add(request_id)
 
     def send(self, client, batch, chance, alone):
+        def submit_all():
+            # One coalesce name a transaction, since the test server waits for a row where SQL Server reads past it.
+            options = [{"coalesce": chance.choice("ab")}]
+            options += chance.choices([{}, {}, {"priority": 3}, {"priority": -1}, {"delay": "1s"}], k=len(batch) - 1)
+            return [client.submit(*each, **option) for each, option in zip(batch, options, strict=True)]
+
         if alone:
-            return [client.submit(*each) for each in batch]
+            return submit_all()
         try:
             with client.transaction():
-                ids = [client.submit(*each) for each in batch]
+                ids = submit_all()
                 time.sleep(0.4 if chance.random() < 0.1 else 0)
                 if chance.random() < 0.15:
                     raise InterruptedError
@@ -147,8 +175,8 @@ class ProcedureStress(Stress):
 
     begun, longest_life = 6, 0.02
 
-    def method(self):
-        return {"run": "procedure", "procedure": "jobguard_test.dbo.tally"}
+    def method(self, name):
+        return {"run": "procedure", "procedure": "jobguard_test.dbo.tally" + "_many" * (name == "batched")}
 
     def runs(self, backend):
         return [row["token"] for row in backend.query("SELECT token FROM jobguard_test.dbo.runs")]
@@ -196,15 +224,17 @@ def survive(stress):
         assert runs[request.id] <= request.attempts <= ATTEMPTS[request.method]
         if request.status == "done":
             assert runs[request.id] and not request.parameters["fails"]
+        elif request.status == "cancelled":
+            assert request.id in stress.cancelled
         else:
             assert request.status == "failed" and request.attempts == ATTEMPTS[request.method]
             assert "lease ran out" in request.output or request.parameters["fails"]
     assert len(stress.kills) >= KILLS
     ends = Counter(
-        each.status if each.status == "done" or each.parameters["fails"] else "failed by a kill"
+        each.status if each.status != "failed" or each.parameters["fails"] else "failed by a kill"
         for each in requests.values()
     )
-    print(f"{dict(ends)}, {len(stress.kills)} kills, {stress.sleeps} sleeps")
+    print(f"{dict(ends)}, {stress.coalesced} coalesced, {len(stress.kills)} kills, {stress.sleeps} sleeps")
 
 
 def test_a_sleep_that_races_a_submit_never_wins(site):
@@ -227,3 +257,39 @@ def test_a_sleep_that_races_a_submit_never_wins(site):
                 assert site.sql("SELECT enabled FROM sysschedules WHERE name = 'Import schedule'")[0]["enabled"]
                 drain.next(job_id, None, Result(drain.next(job_id, Terms("load"))[1], True))
     print(f"{rounds} races, in {slept} of which the sleep came first")
+
+
+def test_coalescing_submits_that_race_each_other_and_a_drain_lose_no_work(site):
+    """After each submit has committed, some run of the work must begin that sees it."""
+    job_id = site.live(on_demand(), "Import").job("Import").job_id
+    begun, seen, over = [0, 0], [0, 0], threading.Event()
+
+    def submit(mine):
+        with closing(site.connect(autocommit=mine == 0)) as connection:
+            client = Client(connection)
+            for _ in range(1000 if FULL else 60):
+                with client.transaction() if mine else nullcontext():
+                    begun[mine] += 1
+                    client.submit("load", coalesce="totals")
+                if random.random() < 0.3:
+                    deadline = time.monotonic() + 60
+                    while seen[mine] < begun[mine]:
+                        assert time.monotonic() < deadline, "a submit was never worked on"
+                        time.sleep(0.001)
+
+    def drain():
+        with closing(site.backend.another(60)) as backend:
+            queue, done = Queue(backend), None
+            while not over.wait(0.001):
+                lease = queue.next(job_id, Terms("load"), done)[1]
+                done = lease and Result(lease, True)
+                seen[:] = begun if lease else seen
+
+    with ThreadPoolExecutor(3) as pool:
+        draining = pool.submit(drain)
+        try:
+            list(pool.map(submit, range(2)))
+        finally:
+            over.set()
+        draining.result()
+    print(f"{sum(begun)} submits made {len(site.queue.requests(10**6))} requests")

@@ -8,6 +8,7 @@ from jobguard.api import JobguardError, WorkFailedError, Workload
 from jobguard.embedded.sqlite.backend import Sqlite
 from jobguard.ondemand.attempt import Attempt
 from jobguard.plugins.procedure import Procedure
+from jobguard.store.backend import Returned
 from jobguard.store.queue import Lease, Result
 
 LEASE = Lease(41, 2, "load", '{"path": "orders.csv"}', False)
@@ -20,12 +21,12 @@ class Server:
         self.asked, self.meanwhile = [], lambda: None
 
     def query(self, sql, *parameters, keep=None):
-        return self.return_code(sql, (parameters, keep))
+        return self.run_procedure(sql, (parameters, keep)).code
 
-    def return_code(self, procedure, arguments):
+    def run_procedure(self, procedure, arguments):
         self.asked.append((procedure, arguments))
         self.meanwhile()
-        return 7
+        return Returned(7)
 
     def another(self, query_seconds):
         self.asked.append(("another", query_seconds))
@@ -149,7 +150,7 @@ def program(monkeypatch):
     """In place of a real process. Set what `wait` does."""
     process = SimpleNamespace(killed=0)
 
-    def start(command, environment):
+    def start(command, environment, stdin, on_progress):
         process.command, process.environment = command, environment
         return process
 
@@ -161,6 +162,7 @@ def program(monkeypatch):
 def test_a_program_is_told_its_request_and_attempt(program):
     program.wait = lambda: (0, "loaded")
     assert attempt().run_process(["load.exe"], {"MODE": "full"}) == "loaded" and program.command == ["load.exe"]
+    assert program.environment.pop("JOBGUARD_RESULT_FILE")
     assert program.environment == {"JOBGUARD_REQUEST_ID": "41", "JOBGUARD_ATTEMPT": "2", "MODE": "full"}
 
 

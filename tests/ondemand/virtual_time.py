@@ -14,6 +14,7 @@ from jobguard.model.errors import JobguardError, UnreachableError
 from jobguard.ondemand.drain import Drain
 from jobguard.ondemand.workers import Workers
 from jobguard.runtime.guard import Guard
+from jobguard.store.backend import Returned
 from jobguard.store.queue import Queue
 from jobguard.store.store import Store
 
@@ -147,7 +148,7 @@ class Connection:
         self._rig.connections.append(Connection(self._rig, query_seconds))
         return self._rig.connections[-1]
 
-    def return_code(self, procedure, arguments):
+    def run_procedure(self, procedure, arguments):
         clock, self._cancelled = self._rig.clock, False
         work = SimpleNamespace(began=clock.now, ended=None, connection=self)
         self._rig.work.append(work)
@@ -156,7 +157,7 @@ class Connection:
         work.ended = clock.now
         if cancelled:
             raise JobguardError("The call was cancelled.")
-        return arguments.get("returns", 0)
+        return Returned(arguments.get("returns", 0))
 
     def cancel(self):
         self._cancelled = True

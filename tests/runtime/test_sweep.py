@@ -97,7 +97,8 @@ def test_a_sweep_wakes_a_job_whose_caller_died_before_waking_it():
     assert sweep(box.guard).done == [("Import", "put to sleep")]
     Queue(box.store.backend).submit("load")
     box.store.backend.query("UPDATE sysschedules SET enabled = 0")
-    assert sweep(box.guard).done == [("Import", "woke")] and box.job("Import").schedules[0].enabled
+    assert sweep(box.guard).done[0] == ("Import", "woke") and box.agent.tables.start_requests()
+    assert box.job("Import").schedules[0].enabled
 
 
 def test_a_sweep_writes_nothing_for_a_job_with_no_news(monkeypatch):

@@ -208,6 +208,6 @@ def test_nobody_can_adopt_another_owners_job_or_see_what_it_inherits(embedded_si
     redeploy(box, "Backup", script_of(box.store, "Backup"))
     job_id = box.job("Backup").job_id
     with embedded_site.backend.session.logged_in(APP):
-        assert box.store.roster() == ({}, [], [])
+        assert box.store.roster() == ({}, [], [], [])
         with pytest.raises(JobguardError, match="may not act"):
             box.store.adopt(job_id)

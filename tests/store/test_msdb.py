@@ -187,7 +187,7 @@ def logins(engine_site):
         ):
             rights = {"P": "EXECUTE", "V": "SELECT", "U": "SELECT, INSERT, UPDATE, DELETE"}[row["type"].strip()]
             if row["name"] != "reader_right" and (row["s"] == "jobguard" or f"dbo.{row['name']}" in STAND_IN):
-                site.sql(f"GRANT {rights} ON {row['s']}.{row['name']} TO chained;")
+                site.sql(f"GRANT {rights} ON {row['s']}.[{row['name']}] TO chained;")
         for name in made:
             site.sql(f"ALTER ROLE chained ADD MEMBER {name};")
 
@@ -365,15 +365,17 @@ def test_agent_is_not_asked_for_a_start_that_it_would_refuse(engine_site):
     site.needs_stand_in()
     box = site.sandbox(on_demand())
     box.add_job("Import")
-    version = "SELECT version_number FROM sysjobs WHERE name = N'Import'"
-    site.sql("EXEC jobguard.submit N'load', @start_now = 1;")
-    asked_once = site.sql(version)
+
+    def start_now():
+        """When Agent was last asked."""
+        site.sql("EXEC jobguard.submit N'load', @start_now = 1;")
+        return site.sql("SELECT start_asked_at FROM jobguard.jobs")
+
+    asked_once = start_now()
     box.advance("1m")
-    site.sql("EXEC jobguard.submit N'load', @start_now = 1;")
-    assert site.sql(version) == asked_once, "a start is pending"
+    assert start_now() == asked_once, "a start is pending"
     box.start("Import")
-    site.sql("EXEC jobguard.submit N'load', @start_now = 1;")
-    asked_twice = site.sql(version)
+    asked_twice = start_now()
     site.sql("DELETE sysjobactivity;")
-    site.sql("EXEC jobguard.submit N'load', @start_now = 1;")
-    assert site.sql(version) == asked_twice != asked_once, "Agent has not shown the start yet"
+    box.advance("10s")
+    assert start_now() == asked_twice != asked_once, "Agent has not shown the start yet"

@@ -149,7 +149,7 @@ def test_the_sweep_wakes_for_a_caller_that_died_before_waking(site, box):
     connection.commit()
     connection.close()
     assert not awake(box)
-    box.sweep()
+    box.sweep(work="held")
     assert awake(box)
 
 

@@ -9,7 +9,9 @@ SQL = {path.stem: path.read_text(encoding="utf-8") for path in (Path(__file__).p
 CODE = {name: re.sub(r"--.*", "", text) for name, text in SQL.items()}
 
 
-@pytest.mark.parametrize("name", ["submit", "retry", "check", "verdict", "control", "sweep_failed"])
+@pytest.mark.parametrize(
+    "name", ["submit", "submit_many", "retry", "cancel", "report", "check", "verdict", "control", "sweep_failed"]
+)
 def test_what_people_call_sets_the_options_that_a_filtered_index_needs(name):
     options = ("ANSI_WARNINGS ON", "ANSI_PADDING ON", "CONCAT_NULL_YIELDS_NULL ON", "NUMERIC_ROUNDABORT OFF")
     assert [option for option in options if f"SET {option};" not in CODE[name]] == []

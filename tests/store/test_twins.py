@@ -1,6 +1,7 @@
 """The SQLite twins against the T-SQL: the same random operations must leave both stores the same."""
 
 import random
+import re
 from datetime import timedelta
 
 import pytest
@@ -12,6 +13,7 @@ from jobguard.setup.attach import Options
 from jobguard.store import agent
 from jobguard.store.operations import When
 from jobguard.store.queue import Result, Terms
+from jobguard.store.requests import Timing
 from tests.support.site import FULL, EmbeddedSite, policy
 
 JOBS = ("Backup full", "Backup log", "Import", "Export")
@@ -30,7 +32,7 @@ method.send = {run = "steps", attempts = 2}
 OPERATIONS = {
     "start": 10, "submit": 8, "claim": 6, "finish": 5, "sweep": 3, "renew": 2, "control": 4, "policies": 1,
     "retry": 1, "wake": 1, "sleep": 1, "outage": 0.5, "purge": 0.5, "attach": 2, "edit": 1.5, "delete": 0.05,
-    "deploy": 1.5, "damage": 1, "hold": 4,
+    "deploy": 1.5, "damage": 1, "hold": 4, "cancel": 2,
 }  # fmt: skip
 TABLES = {
     "jobs": "header, start_step, error_action, paused_until, pause_reason, resumed_at, run_once, effect_error, "
@@ -41,7 +43,8 @@ TABLES = {
     "overrides": "setting, original_a, applied_a, policy",
     "runs": "started_at, ended_at, verdict, result, policy, reason, alerted",
     "notices": "kind, body, written_at, lasting, delivered_at",
-    "requests": "method, status, attempts, uncounted_attempts, request_key, started_at, finished_at, output",
+    "requests": "method, status, attempts, uncounted_attempts, request_key, started_at, finished_at, output, "
+    "priority, not_before",
 }
 
 
@@ -148,13 +151,16 @@ class Twin:
             self.chance.choice(["load", "LOAD", "tidy", "send", "nothing"]),
             self.chance.choice([None, *"aAb"]),
         )
-        request_id = self.site.queue.submit(method, {"n": len(self.request_ids)}, key)
+        timing = Timing(delay=self.chance.choice([None, None, "5m", "2h"]), priority=self.chance.choice([0, 0, 2]))
+        coalesce = None if key else self.chance.choice([None, "totals"])
+        request_id = self.site.queue.submit(method, {"n": len(self.request_ids)}, key, timing, coalesce)
         if request_id not in self.request_ids:
             self.request_ids.append(request_id)
         return self.request_ids.index(request_id)
 
     def claim(self, done=None):
         terms = Terms(self.chance.choice(["load", "tidy"]), max_attempts=2, retry_seconds=60, lease_seconds=3600)
+        terms = terms._replace(most=self.chance.choice([1, 3]))
         accepted, lease = self.site.queue.next(self.job_ids["Import"], terms, done)
         self.leases += [lease] if lease else []
         return accepted, lease and self._numbered(lease)
@@ -172,6 +178,9 @@ class Twin:
     def retry(self):
         self.site.queue.retry(self.chance.choice(self.request_ids or [1]))
 
+    def cancel(self):
+        self.site.queue.cancel(self.chance.choice(self.request_ids[-6:] or [1]))
+
     def wake(self):
         self.site.queue.wake(self.chance.choice(["load", "send", "nothing"]))
 
@@ -180,7 +189,8 @@ class Twin:
 
     def _numbered(self, row):
         """The two stores count their ids from different places."""
-        return row._replace(request_id=self.request_ids.index(row.request_id))
+        row = row._replace(request_id=self.request_ids.index(row.request_id))
+        return row._replace(others=len(row.others)) if hasattr(row, "others") else row
 
     def contents(self):
         names = self.names
@@ -203,6 +213,7 @@ class Twin:
 def _plain(value):
     """SQLite has times as text, to the millisecond."""
     if isinstance(value, str):
+        value = re.sub(r"^Request \d+", "Request", value)
         return value.replace('\\"', '"')  # Babelfish's OPENJSON leaves a string's escapes in it.
     return value.isoformat(timespec="milliseconds") if hasattr(value, "isoformat") else value
 

@@ -325,15 +325,15 @@ END;
 GO
 CREATE PROCEDURE dbo.sp_update_schedule
     @schedule_id int, @enabled tinyint = NULL, @active_start_date int = NULL, @active_start_time int = NULL,
-    @freq_subday_interval int = NULL
+    @freq_subday_interval int = NULL, @active_end_date int = NULL, @active_end_time int = NULL
 AS
 BEGIN
     SET NOCOUNT ON;
     DECLARE @owner varbinary(85), @repeats bit, @ends int, @last_day int,
         @fault nvarchar(200) = (SELECT fails_with FROM msdb.dbo.agent_stand_in);
     IF @fault IS NOT NULL BEGIN RAISERROR(@fault, 16, 1); RETURN 1; END;
-    SELECT @owner = owner_sid, @repeats = CASE WHEN freq_subday_type IN (2, 4, 8) THEN 1 ELSE 0 END, @ends = active_end_time,
-        @last_day = active_end_date, @enabled = ISNULL(@enabled, enabled),
+    SELECT @owner = owner_sid, @repeats = CASE WHEN freq_subday_type IN (2, 4, 8) THEN 1 ELSE 0 END, @ends = ISNULL(@active_end_time, active_end_time),
+        @last_day = ISNULL(@active_end_date, active_end_date), @enabled = ISNULL(@enabled, enabled),
         @active_start_date = ISNULL(@active_start_date, active_start_date),
         @active_start_time = ISNULL(@active_start_time, active_start_time)
     FROM msdb.dbo.sysschedules WHERE schedule_id = @schedule_id;

@@ -24,7 +24,7 @@ FROM msdb.dbo.jobguard_test_clock;"""
 # The embedded Agent plays the service, and has no session of Agent's.
 _TEST_SERVICE = "CREATE VIEW jobguard.agent_service AS SELECT agent_is_down AS is_down FROM dbo.jobguard_test_service;"
 _TABLES = """jobs unattached places timetables stretches overrides runs actions notices archives policies windows
-methods submitters requests"""
+methods submitters requests reports"""
 _SETTINGS = """timezone operator swept_at policy_path launcher auto_attach sweep_gap sweep_allowance swept_well_at
 stale_told_at failure_told_at sending_at"""
 _MADE = {"dbo.sp_add_job": "job_name", "dbo.sp_add_operator": "name", "dbo.sp_add_category": "name"}

@@ -258,3 +258,43 @@ def test_the_views_show_what_lies_ahead(engine_site):
     assert ahead("status")[:3] == ["(pause)", "03-02 17:30", None]
     box.sweep()
     assert ahead("status")[2] == "03-02 18:00"
+
+
+def test_depends_never_goes_by_what_has_changed_since_the_sweep(site):
+    box = sandbox(site, policy("depends", jobs="Report", on="Load"), "Load", "Report", every="1d")
+    box.start("Load")
+    box.sweep()
+    assert [box.start("Report").result for _ in range(2)] == ["succeeded", "skipped"]
+    box.start("Load")
+    box.sweep("2027-03-01 09:05")
+    assert box.started == ["Report"] and box.agent.runs[-1].result == "succeeded"
+    box.start("Load")
+    box.sweep("2027-03-01 09:10")
+    box.hold("Load", at="2027-03-01 09:11")
+    assert box.start("Report").reason == "this job, or one that it waits for, has run since the last sweep"
+
+
+@pytest.mark.parametrize("loads", [0, 1])
+def test_with_the_sweep_gone_depends_is_a_guard_error_whatever_it_last_said(site, loads):
+    box = sandbox(site, policy("depends", jobs="Report", on="Load"), "Load", "Report", every="1d")
+    box.sweep_every = timedelta(minutes=1)
+    for _ in range(loads):
+        box.start("Load")
+    box.sweep()
+    started = box.start("Report", at="2027-03-01 10:00")
+    assert started.result == "guard_error" and "no sweep is running" in started.reason
+
+
+def test_outcomes_outlast_agents_history_while_the_sweep_is_gone(site):
+    box = sandbox(site, policy("window", deny="12:00-18:00"))
+    box.sweep_every = timedelta(minutes=1)
+    box.sweep()
+    for work, time in ("succeeded", "10:00"), ("failed", "11:00"), ("succeeded", "12:00"):
+        box.start("ETL", work, at=f"2027-03-01 {time}")
+    box.agent.tables.purge_history()
+    box.sweep()
+    assert [row["result"] for row in site.sql("SELECT result FROM jobguard.runs ORDER BY id")] == [
+        "succeeded",
+        "failed",
+        "skipped",
+    ]

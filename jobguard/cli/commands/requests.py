@@ -2,11 +2,13 @@
 
 import json
 from argparse import ArgumentParser, Namespace
+from typing import get_args
 
 from jobguard.cli import connection, options
 from jobguard.cli.output import inert, print_json, print_table
 from jobguard.model.errors import JobguardError
 from jobguard.store.queue import Queue
+from jobguard.store.requests import Request, Status
 from jobguard.store.store import Store
 
 
@@ -14,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--id", type=int, help="one request, with its whole output")
     parser.add_argument("--job", metavar="NAME")
     parser.add_argument("--method", metavar="NAME")
-    parser.add_argument("--status", type=str.lower, choices=("pending", "running", "done", "failed"))
+    parser.add_argument("--status", type=str.lower, choices=get_args(Status))
     parser.add_argument(
         "--limit", type=options.positive, metavar="N", help="the newest N (default: 100, or all with --json)"
     )
@@ -39,7 +41,7 @@ def run(args: Namespace) -> int:
                 r.submitted_at,
                 r.submitted_by,
                 r.finished_at,
-                (r.output or "")[-80:],
+                _latest_news(r),
             ]
             for r in found
         ),
@@ -49,9 +51,18 @@ def run(args: Namespace) -> int:
     if args.id and found:
         print(
             f"\nParameters: {json.dumps(found[0].parameters)}",
+            *([f"Result: {json.dumps(found[0].result)}"] if found[0].result is not None else []),
             *map(inert, (found[0].output or "").splitlines()),
             sep="\n",
         )
     elif len(found) == limit:
         print(f"These are the newest {limit:,}. --limit shows more.")
     return 0
+
+
+def _latest_news(request: Request) -> str:
+    notes = [f"priority {request.priority}"] if request.priority and request.status == "pending" else []
+    if request.status == "pending" and request.not_before:
+        notes.append(f"not before {request.not_before:%Y-%m-%d %H:%M:%S} UTC")
+    said = request.progress if request.status == "running" else request.output
+    return "; ".join(filter(None, [*notes, (said or "")[-80:]]))

@@ -22,13 +22,14 @@ from jobguard.embedded.sqlite import (
     requests,
     runs,
     steps,
+    submitting,
     timetables,
     verdicts,
 )
 from jobguard.embedded.sqlite.migrations import migrate
 from jobguard.embedded.sqlite.session import Row, RowSets, Session
 from jobguard.model.errors import JobguardError
-from jobguard.store.backend import SCHEMA_VERSION, Access, Backend
+from jobguard.store.backend import SCHEMA_VERSION, Access, Backend, Returned
 from jobguard.store.operations import Call, Operation, Sql, When
 from jobguard.store.results import Results, ResultSet
 
@@ -46,14 +47,15 @@ def deliver(db: Session) -> None:
 _OWN_TRANSACTIONS: list[Procedure] = [
     *(reads.snapshot, reads.read_runs, reads.read_timeline, reads.read_access, reads.replica_role),
     *(reads.read_job_names, reads.read_login, archives.read_archives, decisions.commit_decision, verdicts.verdict),
-    *(requests.submit, requests.wake, requests.sleep, requests.next_request, requests.renew, requests.retry),
-    *(requests.read_requests, controls.detach, controls.pause, controls.resume, controls.run_once),
+    *(submitting.submit, submitting.submit_many, submitting.wake, submitting.retry, submitting.read_clock),
+    *(requests.sleep, requests.next_request, requests.renew),
+    *(submitting.read_requests, controls.detach, controls.pause, controls.resume, controls.run_once),
     *(decisions.commit_decisions, identity.read_roster, steps.require_removable, timetables.check),
     *(refuse, deliver, notices.sweep_failed, Session.require_sysadmin),
 ]
 _ONE_TRANSACTION: list[Procedure] = [
     *(steps.clear_header, steps.write_routes, controls.log_action, notices.mark_delivery),
-    *(runs.start_run, runs.stop_run, timetables.write_timetable),
+    *(runs.start_run, runs.stop_run, timetables.write_timetable, submitting.cancel, requests.check_in),
     *(identity.adopt, steps.lock_unchanged, notices.add_notice, overrides.write_alert_note, overrides.recover_alerts),
     *(procedure for name, procedure in vars(agent).items() if name.startswith("sp_")),
 ]
@@ -153,7 +155,7 @@ class Sqlite(Backend):
         except sqlite3.Error as error:
             raise JobguardError(f"The embedded Agent, which is SQLite, cannot run this SQL: {error}.") from error
 
-    def return_code(self, procedure: str, arguments: Mapping[str, object]) -> int:
+    def run_procedure(self, procedure: str, arguments: Mapping[str, object]) -> Returned:
         raise JobguardError(f"The embedded Agent, which is SQLite, cannot run the procedure {procedure}.")
 
     def grant(self, grants: Sequence[Access]) -> None:

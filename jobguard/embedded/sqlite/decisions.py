@@ -81,6 +81,11 @@ def _record_decision(db: Session, job: Row, state: str, history_seen: int, rest:
         note_check(db, job, start["verdict"])
     for run in rest.get("finished", ()):
         _record_run(db, job_id, run, on_demand=job["schedule_id"] is not None)
+    unseen = [
+        run["started"] for run in rest.get("finished", ()) if run["result"] in ("cancelled", "stopped", "unknown")
+    ]
+    if unseen and job["schedule_id"] is not None:
+        requests.tell_of_unseen_failures(db, job_id, min(unseen))
     if served_before := rest.get("served_before"):
         _close_served(db, job, served_before, notify)
     for body in rest.get("mended", ()):
@@ -131,7 +136,8 @@ def settle_claims(db: Session, job_id: str, run_id: int, result: str, ended: str
 def _close_served(db: Session, job: Row, before: str, notify: str | None) -> None:
     closed = db.change(
         "UPDATE jobguard_requests SET status = 'done', finished_at = ?, output = ? "
-        "WHERE job_id = ? AND finished_at IS NULL AND status = 'pending' AND attempts = 0 AND submitted_at < ?",
+        "WHERE job_id = ? AND finished_at IS NULL AND status = 'pending' AND attempts = 0 "
+        "AND MAX(submitted_at, IFNULL(not_before, '')) < ?",
         *(db.now(), "Served by the job's own steps, before its policy was enforced.", job["job_id"], before),
     )
     if closed:

@@ -1,6 +1,6 @@
 """Jobs that are made again or copied: `adopt`, `carry_state` and `read_roster`."""
 
-from jobguard.embedded.sqlite.notices import add_notice
+from jobguard.embedded.sqlite.notices import add_notice, told_today
 from jobguard.embedded.sqlite.session import RowSets, Session
 from jobguard.model.header import OURS, VERDICT, start_behind_header
 from jobguard.model.inspection import checks_in_sql
@@ -18,6 +18,11 @@ SELECT job_id, last_name, gone_since, gone_told, notify, policy_path,
 FROM jobguard_jobs AS g
 WHERE last_name IS NOT NULL AND job_id NOT IN (SELECT job_id FROM sysjobs)
     AND job_id NOT IN (SELECT job_id FROM jobguard_archives)"""
+_ORPHANS = """
+SELECT job_id, MIN(method) AS method, MIN(COALESCE(not_before, due_since, submitted_at)) AS due_from,
+    version IS NOT NULL AS was_attached, gone_since
+FROM jobguard_open_requests LEFT JOIN jobguard_jobs USING (job_id)
+WHERE version IS NULL OR job_id NOT IN (SELECT job_id FROM sysjobs) GROUP BY job_id"""
 _FOLLOW_SCHEDULES = """
 UPDATE jobguard_overrides SET target = renamed.schedule_id
 FROM (
@@ -64,7 +69,9 @@ def adopt(db: Session, job_id: str) -> None:
 
 def read_roster(db: Session) -> RowSets:
     unattached = db.rows("SELECT u.*, owner_sid FROM jobguard_unattached AS u LEFT JOIN sysjobs USING (job_id)")
-    return [db.readable(db.rows(_SUCCESSORS)), db.readable(unattached), db.rows(_GONE) if db.is_sysadmin() else []]
+    orphans = [dict(row) | {"was_told": told_today(db, row["job_id"], "stranded")} for row in db.rows(_ORPHANS)]
+    for_a_sysadmin = [db.rows(_GONE), orphans] if db.is_sysadmin() else [[], []]
+    return [db.readable(db.rows(_SUCCESSORS)), db.readable(unattached), *for_a_sysadmin]
 
 
 def _carry_state(db: Session, old_id: str, job_id: str, same_owner: bool) -> None:

@@ -16,8 +16,16 @@ _MIGRATIONS = {
         "ALTER TABLE jobguard_requests ADD token INTEGER",
         "ALTER TABLE jobguard_requests RENAME COLUMN forgiven TO uncounted_attempts",
         "DROP INDEX ix_requests_open",
-        "CREATE INDEX ix_requests_open ON jobguard_requests (job_id, status, method, submitted_at, id) "
-        "WHERE finished_at IS NULL",
+        *_columns(
+            "jobguard_requests",
+            "priority INTEGER DEFAULT 0, due_since TEXT, coalesce_name TEXT, cancel_asked INTEGER, "
+            "failure_told INTEGER",
+        ),
+        "CREATE INDEX ix_requests_open ON jobguard_requests "
+        "(job_id, status, method, not_before, priority DESC, submitted_at, id) WHERE finished_at IS NULL",
+        "CREATE INDEX ix_requests_coalesce ON jobguard_requests (coalesce_name) "
+        "WHERE coalesce_name IS NOT NULL AND finished_at IS NULL",
+        "CREATE TABLE jobguard_reports (request_id INTEGER PRIMARY KEY, attempt INTEGER, progress TEXT, result TEXT)",
         "CREATE VIEW jobguard_platform AS SELECT 1 AS has_cmdexec, 'sa' AS sa",
         "CREATE VIEW jobguard_mail_profile AS SELECT name FROM sysmail_profile",
         *_columns("server", "agent_is_down INTEGER DEFAULT 0"),
@@ -40,11 +48,11 @@ _MIGRATIONS = {
         "CREATE TABLE stop_requests (job_id TEXT)",
         "CREATE TABLE jobguard_places (job_id TEXT, name TEXT, running_since TEXT, taken_at TEXT)",
         *_columns("jobguard_jobs", "sql_header INTEGER, timetable_id INTEGER"),
-        *_columns("jobguard_runs", "objections TEXT"),
+        *_columns("jobguard_runs", "objections TEXT, agent_status INTEGER, agent_duration INTEGER"),
         *_columns("jobguard_settings", "sending_at TEXT"),
         """CREATE TABLE jobguard_timetables (id INTEGER PRIMARY KEY, fingerprint TEXT, starts_at TEXT, renews_at TEXT,
-            ends_at TEXT, stretches INTEGER, replicas TEXT, places TEXT, queue TEXT, clocks_change_at TEXT,
-            later_offset INTEGER, unused_since TEXT)""",
+            ends_at TEXT, stretches INTEGER, replicas TEXT, watched TEXT, places TEXT, queue TEXT,
+            clocks_change_at TEXT, later_offset INTEGER, unused_since TEXT)""",
         """CREATE TABLE jobguard_stretches (timetable_id INTEGER, starts_at TEXT, ends_at TEXT, shut_by TEXT,
             objections TEXT, PRIMARY KEY (timetable_id, starts_at))""",
         "DROP VIEW running_jobs",

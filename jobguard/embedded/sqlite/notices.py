@@ -69,6 +69,12 @@ def sweep_is_stale(db: Session) -> bool:
     return not agent_started or abs(wall(db.clock(), db.zone) - datetime.fromisoformat(agent_started)) > longest
 
 
+def wake_for(db: Session) -> str:
+    """A request keeps its job's schedule on if it is due by then."""
+    swept, allowance, _ = db.row(_SWEEP)
+    return db.now(600) if swept and abs(db.clock() - utc(swept)) <= timedelta(seconds=allowance) else "9"
+
+
 def tell_of_stale_sweep(db: Session, job_id: str) -> None:
     swept = db.value("SELECT swept_at FROM jobguard_settings")
     body = (

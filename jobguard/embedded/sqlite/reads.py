@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from jobguard.embedded.sqlite.notices import wake_for
 from jobguard.embedded.sqlite.runs import held_places
 from jobguard.embedded.sqlite.session import HIGH, LOW, Row, RowSets, Session
 from jobguard.model.errors import JobguardError
@@ -51,15 +52,16 @@ _SEEN = """
 SELECT instance_id FROM sysjobhistory WHERE job_id = ?1 AND instance_id = ?2 AND step_id = 0
     AND CASE WHEN json_valid(?3) THEN json_extract(?3, '$.read_last') = json_array(run_date, run_time) END"""
 _OPEN_RUNS = """
-SELECT job_id, id, started_at, run_date, run_time, verdict, worked, stop, objections
+SELECT job_id, id, started_at, run_date, run_time, verdict, worked, stop, objections, agent_status, agent_duration
 FROM jobguard_runs INDEXED BY ix_runs_open
 WHERE result IS NULL AND job_id BETWEEN ? AND ? ORDER BY job_id, id"""
 _QUEUES = """
-SELECT job_id, run_id, CASE WHEN run_id THEN retry_seconds END AS retry_seconds, COUNT(*) AS requests,
+SELECT job_id, run_id, CASE WHEN run_id THEN retry_seconds END AS retry_seconds, method, COUNT(*) AS requests,
     SUM(CASE status WHEN 'pending' THEN IFNULL(not_before, '') <= ?3 ELSE IFNULL(lease_until < ?3, 0) END) AS due,
-    MIN(IFNULL(not_before, submitted_at)) AS due_from
+    MIN(COALESCE(not_before, due_since, submitted_at)) AS due_from,
+    COUNT(CASE WHEN not_before > ?4 THEN 1 END) AS far_off
 FROM jobguard_requests INDEXED BY ix_requests_open
-WHERE finished_at IS NULL AND job_id BETWEEN ?1 AND ?2 GROUP BY 1, 2, 3"""
+WHERE finished_at IS NULL AND job_id BETWEEN ?1 AND ?2 GROUP BY 1, 2, 3, 4"""
 _OTHERS = """
 SELECT DISTINCT j.job_id, j.owner_sid
 FROM jobguard_jobs AS g, json_each(g.policies) AS p, json_each(p.value, '$.others') AS o
@@ -122,7 +124,7 @@ def _read_jobs(db: Session, one: str | None, every_job: bool = False, whole_hist
             after, most = (0, -1) if whole_history else (_seen(db, job), 1000)
             history += reversed(db.rows(_HISTORY, job["job_id"], after, most))
     owners = {job["owner_sid"] for job in jobs}
-    on_demand = any(job["schedule_id"] for job in jobs)
+    has_requests = db.rows("SELECT 1 FROM jobguard_open_requests WHERE job_id BETWEEN ? AND ? LIMIT 1", *bounds)
     return [
         jobs,
         [{"owner_sid": owner, "name": owner, "sysadmin": _is_sysadmin(db, owner)} for owner in owners],
@@ -131,7 +133,7 @@ def _read_jobs(db: Session, one: str | None, every_job: bool = False, whole_hist
         db.rows("SELECT * FROM jobguard_overridden WHERE job_id BETWEEN ? AND ?", *bounds),
         history,
         db.rows(_OPEN_RUNS, *bounds),
-        db.rows(_QUEUES, *bounds, db.now()) if on_demand else [],
+        db.rows(_QUEUES, *bounds, db.now(), wake_for(db)) if has_requests else [],
     ]
 
 

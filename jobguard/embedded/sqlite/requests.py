@@ -1,53 +1,37 @@
-"""The queue's procedures."""
+"""The procedures that claim requests and end their attempts."""
 
 import json
-from contextlib import suppress
 from datetime import timedelta
 
-from jobguard.embedded.sqlite import agent
+from jobguard.embedded.sqlite.notices import add_notice, wake_for
 from jobguard.embedded.sqlite.overrides import jobs_of, write_setting
 from jobguard.embedded.sqlite.session import Row, RowSets, Session
 from jobguard.model.errors import JobguardError
-from jobguard.store.queue import LONGEST_PARAMETERS
 from jobguard.store.results import stamp, utc
 
 _OPEN = "FROM jobguard_requests INDEXED BY ix_requests_open WHERE finished_at IS NULL AND job_id = ?"
-RUNNING = f"SELECT id, method, retry_seconds, lease_until {_OPEN} AND status = 'running'"
-_MARKED = "SELECT id, attempts, retry_seconds, parameters FROM jobguard_requests WHERE job_id = ? AND token = ?"
+_IN_LINE = f"{_OPEN} AND status = 'pending' AND method = ? AND not_before IS NULL"
+_IN_ORDER = "ORDER BY priority DESC, submitted_at, id"
+RUNNING = f"SELECT id, method, retry_seconds, lease_until, cancel_asked {_OPEN} AND status = 'running'"
+_CLAIMED = f"SELECT id, attempts, retry_seconds, parameters {_OPEN} AND status = 'running' AND token = ? {_IN_ORDER}"
+_KEEP_REPORT = """
+INSERT INTO jobguard_reports (request_id, attempt, progress, result) VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+    attempt = excluded.attempt,
+    progress = IFNULL(excluded.progress, CASE WHEN attempt = excluded.attempt THEN progress END),
+    result = IFNULL(excluded.result, CASE WHEN attempt = excluded.attempt THEN result END)"""
+_FAILED_UNSEEN = """
+SELECT COUNT(*), MIN(id) FROM jobguard_requests AS q
+WHERE job_id = ?1 AND status = 'failed' AND finished_at >= ?2 AND failure_told IS NULL AND (
+    SELECT result FROM jobguard_runs WHERE job_id = ?1 AND started_at <= q.finished_at ORDER BY started_at DESC LIMIT 1
+) IN ('cancelled', 'stopped', 'unknown')"""
 _EXPIRED = "The lease ran out: the drain was killed or lost the server, so the outcome is unknown."
-
-
-def submit(db: Session, method: str, parameters: str = "{}", key: str | None = None) -> RowSets:
-    if len(parameters) > LONGEST_PARAMETERS:
-        raise JobguardError(f"The parameters for '{method}' are longer than {LONGEST_PARAMETERS:,} characters.")
-    if not db.value("SELECT CASE WHEN json_valid(?1) THEN json_type(?1) = 'object' END", parameters):
-        raise JobguardError(f"The parameters for '{method}' are not a JSON object.")
-    if key and len(key) > 200:
-        raise JobguardError(f"The key for '{method}' is longer than 200 characters.")
-    alone = not db.connection.in_transaction
-    with db.transaction():
-        job = _find_method(db, method)
-        row = {"job_id": job["job_id"], "method": job["method"], "parameters": parameters, "request_key": key}
-        request_id = db.value(
-            "SELECT id FROM jobguard_requests WHERE method = ? AND request_key = ?", job["method"], key
-        ) or db.insert("jobguard_requests", row | {"submitted_by": db.login, "submitted_at": db.now()})
-        if alone:
-            _wake(db, job, start_now=False)
-    return [[{"request_id": request_id}]]
-
-
-def wake(db: Session, method: str = "", start_now: bool = False, job_id: str | None = None) -> None:
-    if db.connection.in_transaction:
-        raise JobguardError("Call jobguard.wake after the commit, outside any transaction.")
-    with db.transaction():
-        _wake(db, db.find_job(job_id) if job_id else _find_method(db, method), start_now)
 
 
 def sleep(db: Session, job_id: str, report: bool = True) -> RowSets:
     with db.transaction():
-        waiting = db.rows(f"SELECT method, COUNT(*) AS requests {_OPEN} GROUP BY method", job_id)
-        switch_queue(db, db.find_job(job_id), on=bool(waiting))
-    return [waiting]
+        needed = db.rows(f"SELECT 1 {_OPEN} AND IFNULL(not_before, '') <= ? LIMIT 1", job_id, wake_for(db))
+        switch_queue(db, db.find_job(job_id), on=bool(needed))
+        return [db.rows(f"SELECT method, COUNT(*) AS requests {_OPEN} GROUP BY method", job_id)]
 
 
 def next_request(
@@ -61,10 +45,14 @@ def next_request(
     retry_seconds: int = 0,
     lease_seconds: int = 60,
     waived_pause: str | None = None,
+    most: int = 1,
     done_id: int | None = None,
     done_attempt: int = 0,
+    done_others: tuple[int, ...] = (),
     succeeded: bool = True,
+    for_good: bool = False,
     output: str | None = None,
+    reports: str = "[]",
 ) -> RowSets:
     with db.transaction():
         db.find_job(job_id)
@@ -73,21 +61,24 @@ def next_request(
         if guard is None:
             raise JobguardError("The job is not attached, or this login may not act for it. See `jobguard doctor`.")
 
-        accepted = repeated and bool(db.rows(f"{_MARKED} AND id = ?", job_id, token, done_id))
-        if done_id and not accepted and (done := _held(db, job_id, done_id, done_attempt, now)):
-            end_attempt(db, done, succeeded, output, now, retry_at=db.now(done["retry_seconds"] or 0))
-            db.update("jobguard_requests", {"token": token}, id=done_id)
-            accepted = True
+        accepted = repeated and db.value("SELECT token FROM jobguard_requests WHERE id = ?", done_id) == token
+        _keep_reports(db, job_id, reports)
+        for request_id in (done_id, *done_others) if done_id and not accepted else ():
+            if done := _held(db, job_id, request_id, done_attempt, now):
+                ending = dict(done) | ({"retry_seconds": None} if for_good else {})
+                end_attempt(db, ending, succeeded, output, now, retry_at=db.now(done["retry_seconds"] or 0))
+                db.update("jobguard_requests", {"token": token}, id=request_id)
+                accepted = True
 
-        claimed = db.rows(f"{_MARKED} AND status = 'running'", job_id, token) if repeated else []
         paused_until = guard["paused_until"]
         is_paused = paused_until is not None and paused_until > now and paused_until != waived_pause
         is_paused |= (guard["newer_pause_until"] or "") > now
-        if method and not claimed and not is_paused:
-            claimed = claim(db, job_id, method, max_attempts, retry_seconds)
+        if method and not is_paused and not (repeated and db.rows(_CLAIMED, job_id, token)):
+            claim(db, job_id, method, max_attempts, retry_seconds, most, token=token)
+        claimed = db.rows(_CLAIMED, job_id, token)
         for request in claimed:
-            db.update("jobguard_requests", {"lease_until": db.now(lease_seconds), "token": token}, id=request["id"])
-    return [[{"accepted": accepted, "id": None} | (dict(claimed[0]) if claimed else {})]]
+            db.update("jobguard_requests", {"lease_until": db.now(lease_seconds)}, id=request["id"])
+    return [[{"accepted": accepted} | dict(each) for each in claimed] or [{"accepted": accepted, "id": None}]]
 
 
 def renew(db: Session, job_id: str, held: list[dict[str, int]], lease_seconds: int) -> RowSets:
@@ -104,36 +95,10 @@ def renew(db: Session, job_id: str, held: list[dict[str, int]], lease_seconds: i
     return [ended, kept]
 
 
-def retry(db: Session, request_id: int) -> None:
-    with db.transaction():
-        if not (found := read_requests(db, 1, request_id)[0]):
-            raise JobguardError(f"There is no request {request_id} that you may see.")
-        request = found[0]
-        job = db.find_job(_find_method(db, request["method"])["job_id"])
-        was_served = request["status"] == "done" and request["attempts"] == 0
-        if request["status"] != "failed" and not was_served:
-            raise JobguardError(f"Request {request_id} is {request['status']}, and only a failed one can be retried.")
-        fresh = {
-            "status": "pending",
-            "uncounted_attempts": request["attempts"],
-            "not_before": None,
-            "finished_at": None,
-        }
-        db.update("jobguard_requests", fresh | {"job_id": job["job_id"]}, id=request_id)
-        switch_queue(db, job, on=True)
-
-
-def read_requests(db: Session, most: int, request_id: int | None = None, **equal: str) -> RowSets:
-    owners = [row[0] for row in db.rows("SELECT DISTINCT owner_sid FROM sysjobs") if db.may_act(row[0])]
-    wanted: dict[str, object] = {**equal, "id": request_id} if request_id else {**equal}
-    return [
-        db.rows(
-            "SELECT r.*, j.name AS job FROM jobguard_requests AS r LEFT JOIN sysjobs AS j USING (job_id) "
-            "WHERE (? OR submitted_by = ? OR owner_sid IN (SELECT value FROM json_each(?))) "
-            f"{''.join(f'AND r.{name} = ? ' for name in wanted)} ORDER BY id DESC LIMIT ?",
-            *(db.is_sysadmin(), db.login, json.dumps(owners), *wanted.values(), most),
-        )
-    ]
+def check_in(db: Session, job_id: str, reports: str = "[]") -> RowSets:
+    db.find_job(job_id)
+    _keep_reports(db, job_id, reports)
+    return [[{"request_id": row["id"]} for row in db.rows(f"{RUNNING} AND cancel_asked", job_id)]]
 
 
 def claim(
@@ -142,28 +107,49 @@ def claim(
     method: str,
     attempts: int,
     retry_seconds: int,
+    most: int = -1,
+    *,
     run_id: int | None = None,
-) -> list[Row]:
-    """The oldest due request, or all of them for a run."""
+    token: int | None = None,
+) -> None:
     now = db.now()
-    return db.rows(
-        "UPDATE jobguard_requests SET status = 'running', attempts = attempts + 1, started_at = ?, "
-        "run_id = ?, retry_seconds = CASE WHEN attempts + 1 - uncounted_attempts < ? THEN ? END "
-        f"WHERE id IN (SELECT id {_OPEN} AND status = 'pending' AND method = ? AND IFNULL(not_before, '') <= ? "
-        "ORDER BY submitted_at, id LIMIT ?) RETURNING id, attempts, retry_seconds, parameters",
-        *(now, run_id, attempts, retry_seconds, job_id, method, now, -1 if run_id else 1),
+    db.change(
+        "UPDATE jobguard_requests SET due_since = not_before, not_before = NULL "
+        f"WHERE id IN (SELECT id {_OPEN} AND status = 'pending' AND method = ? AND not_before <= ?)",
+        *(job_id, method, now),
+    )
+    goes_alone = not run_id and db.value(f"SELECT attempts {_IN_LINE} {_IN_ORDER} LIMIT 1", job_id, method)
+    db.change(
+        "UPDATE jobguard_requests SET status = 'running', attempts = attempts + 1, started_at = ?, run_id = ?, "
+        "token = ?, retry_seconds = CASE WHEN attempts + 1 - uncounted_attempts < ? THEN ? END "
+        f"WHERE id IN (SELECT id {_IN_LINE} AND (attempts = 0 OR ?) {_IN_ORDER} LIMIT ?)",
+        *(now, run_id, token, attempts, retry_seconds, job_id, method, run_id or goes_alone, 1 if goes_alone else most),
     )
 
 
 def end_attempt(db: Session, request: Row, succeeded: bool, output: str | None, ended: str, retry_at: str) -> str:
     after_a_failure = "failed" if request["retry_seconds"] is None else "pending"
-    status = "done" if succeeded else after_a_failure
+    status = "done" if succeeded else "cancelled" if request["cancel_asked"] else after_a_failure
+    finished_at, not_before = (None, retry_at) if status == "pending" else (ended, None)
     db.change(
         "UPDATE jobguard_requests SET status = ?, finished_at = ?, not_before = ?, output = ?, "
         "lease_until = NULL, run_id = NULL WHERE id = ?",
-        *(status, None if status == "pending" else ended, retry_at, output, request["id"]),
+        *(status, finished_at, not_before, output, request["id"]),
     )
     return status
+
+
+def tell_of_unseen_failures(db: Session, job_id: str, since: str) -> None:
+    failed, first = db.row(_FAILED_UNSEEN, job_id, since)
+    if failed:
+        body = (
+            f"Request {first} has failed for good{f', with {failed - 1} more' if failed > 1 else ''}. "
+            "Its run was stopped, or its outcome was lost. "
+            "`jobguard requests --status failed` lists such requests, and `jobguard retry ID` tries one afresh."
+        )
+        add_notice(
+            db, job_id, "request_failed", body, db.value("SELECT notify FROM jobguard_jobs WHERE job_id = ?", job_id)
+        )
 
 
 def switch_queue(db: Session, job: Row, *, on: bool) -> None:
@@ -177,34 +163,14 @@ def switch_queue(db: Session, job: Row, *, on: bool) -> None:
 
 def _held(db: Session, job_id: str, request_id: int, attempt: int, now: str) -> Row:
     return db.row(
-        "SELECT id, retry_seconds FROM jobguard_requests "
+        "SELECT id, retry_seconds, cancel_asked FROM jobguard_requests "
         "WHERE id = ? AND job_id = ? AND status = 'running' AND attempts = ? AND lease_until >= ?",
         *(request_id, job_id, attempt, now),
     )
 
 
-def _wake(db: Session, job: Row, start_now: bool) -> None:
-    if not db.may_act(job["owner_sid"]):
-        return
-    switch_queue(db, job, on=True)
-    if start_now and job["enabled"]:
-        with suppress(JobguardError), db.as_owner(job["owner_sid"]):
-            agent.sp_start_job(db, job["job_id"])
-
-
-def _find_method(db: Session, method: str) -> Row:
-    job = db.row("SELECT method, j.* FROM jobguard_methods JOIN sysjobs AS j USING (job_id) WHERE method = ?", method)
-    job = job or db.row(
-        "SELECT method, j.* FROM jobguard_methods AS m JOIN jobguard_successors AS s ON s.old_id = m.job_id "
-        "JOIN sysjobs AS j ON j.job_id = s.job_id WHERE same_owner AND method = ?",
-        method,
-    )
-    if job is None:
-        raise JobguardError(
-            f"There is no method '{method}'. `jobguard attach` registers the methods of an on_demand policy."
-        )
-    if not db.may_act(job["owner_sid"]) and not db.has("submitter", db.login, method):
-        raise JobguardError(
-            f"The login {db.login} may not submit to '{method}'. Have a DBA run `jobguard grants --submitter`."
-        )
-    return job
+def _keep_reports(db: Session, job_id: str, reports: str) -> None:
+    for each in json.loads(reports):
+        if _held(db, job_id, each["id"], each["attempt"], ""):
+            result = json.dumps(each["result"], ensure_ascii=False) if "result" in each else None
+            db.change(_KEEP_REPORT, each["id"], each["attempt"], each.get("progress"), result)

@@ -15,13 +15,13 @@ from jobguard.embedded.sqlite.verdicts import lift_overrides
 from jobguard.model.decision import NO_OBJECTION, PAUSE, RUN_ONCE, Verdict, headline
 from jobguard.model.errors import JobguardError
 from jobguard.model.job import ON_SUCCESS
-from jobguard.model.times import from_msdb, past_instant, seconds_of
+from jobguard.model.times import from_msdb, past_instant, seconds_of, wall
 from jobguard.model.timetable import ERROR, HOLDER
 from jobguard.store.results import stamp, utc
 
 Json = dict[str, Any]
 _TERMS = """
-SELECT g.*, delete_level, t.renews_at, t.ends_at, replicas, places, queue,
+SELECT g.*, delete_level, t.renews_at, t.ends_at, replicas, watched, places, queue,
     (SELECT CASE WHEN ends_at > ?2 THEN objections END FROM jobguard_stretches
         WHERE timetable_id = t.id AND starts_at <= ?2 ORDER BY starts_at DESC LIMIT 1) AS objections,
     EXISTS (SELECT 1 FROM sysjobsteps WHERE job_id = ?1 AND step_name = 'jobguard check' AND on_success_action = 1)
@@ -37,6 +37,13 @@ SELECT r.id, r.started_at, worked, run_status, run_duration FROM jobguard_runs A
 WHERE r.id IN (SELECT run_id FROM jobguard_open_requests WHERE job_id = ?1) AND run_status IN (0, 1, 3)"""
 _DEPTH = """SELECT COUNT(*), COUNT(CASE WHEN (status = 'pending' AND IFNULL(not_before, '') <= ?2) OR lease_until < ?2
     THEN 1 END) FROM jobguard_open_requests WHERE job_id = ?1"""
+_HAS_RUN = """
+SELECT EXISTS (SELECT 1 FROM jobguard_runs WHERE job_id = ? AND result IS NULL AND worked) OR EXISTS (
+    SELECT 1 FROM sysjobactivity WHERE job_id IN (SELECT value FROM json_each(?)) AND start_execution_date >= ?)"""
+_COPY_OUTCOMES = """
+UPDATE jobguard_runs AS r SET agent_status = run_status, agent_duration = run_duration FROM sysjobhistory AS h
+WHERE id IN (SELECT id FROM jobguard_runs WHERE job_id = ?1 AND result IS NULL ORDER BY id DESC LIMIT 100) AND worked
+    AND agent_status IS NULL AND (h.job_id, h.run_date, h.run_time, step_id) = (?1, r.run_date, r.run_time, 0)"""
 _RESULTS = {0: "failed", 1: "succeeded", 3: "cancelled"}
 _RUN_OUT = "The job's timetable has run out, since no sweep has renewed it. Run `jobguard sweep`."
 _MISSING = "The job has no timetable for this start. Run `jobguard sweep`, which writes one."
@@ -50,7 +57,7 @@ def write_timetable(db: Session, stretches: list[Json], **columns: Any) -> None:
     db.require_sysadmin("Writing a timetable")
     if db.rows("SELECT 1 FROM jobguard_timetables WHERE id = ?", columns["id"]):
         return
-    texts = {name: json.dumps(columns[name]) for name in ("replicas", "places", "queue") if name in columns}
+    texts = {name: json.dumps(columns[name]) for name in ("replicas", "watched", "places", "queue") if name in columns}
     db.insert("jobguard_timetables", columns | texts | {"stretches": len(stretches)})
     for each in stretches:
         row = {"timetable_id": columns["id"], "objections": json.dumps(each["objections"])}
@@ -65,12 +72,14 @@ def check(db: Session, job_id: str, run_date: int, run_time: int) -> None:
     terms = db.row(_TERMS, job_id, started)
     if terms is None:
         raise JobguardError("This job is not attached. Run `jobguard attach` on it.")
-    if sweep_is_stale(db) or (terms["swept_at"] is None and (terms["renews_at"] or started) < started):
+    is_stale = sweep_is_stale(db) or (terms["swept_at"] is None and (terms["renews_at"] or started) < started)
+    if is_stale:
+        db.change(_COPY_OUTCOMES, job_id)
         lift_overrides(db, job)
         tell_of_stale_sweep(db, job_id)
         deliver(db, job_id)
     with db.transaction():
-        verdict, sleeps = _judge_start(db, db.row(_TERMS, job_id, started), started, run_date, run_time)
+        verdict, sleeps = _judge_start(db, db.row(_TERMS, job_id, started), started, run_date, run_time, is_stale)
     if sleeps:
         with suppress(JobguardError):
             requests.sleep(db, job_id)
@@ -78,7 +87,9 @@ def check(db: Session, job_id: str, run_date: int, run_time: int) -> None:
         raise JobguardError(headline(verdict, db.zone))
 
 
-def _judge_start(db: Session, terms: Row, started: str, run_date: int, run_time: int) -> tuple[Verdict, bool]:
+def _judge_start(
+    db: Session, terms: Row, started: str, run_date: int, run_time: int, is_stale: bool
+) -> tuple[Verdict, bool]:
     """Returns too whether the job's schedule is to be switched off."""
     job_id, objections = terms["job_id"], json.loads(terms["objections"] or "null")
     places, queue, sleeps = [], None, False
@@ -87,10 +98,10 @@ def _judge_start(db: Session, terms: Row, started: str, run_date: int, run_time:
     else:
         places, queue = json.loads(terms["places"] or "[]"), terms["schedule_id"] and json.loads(terms["queue"] or "0")
         of_queue = _test_queue(db, job_id, queue) if queue else []
-        sleeps = any(each is queue["if_none_open"] and each["verdict"] == "skip" for each in of_queue)
+        sleeps = any(each["verdict"] == "skip" for each in of_queue)
         objections += [*_test_replicas(db, json.loads(terms["replicas"] or "[]")), *of_queue]
-        objections += _test_places(db, job_id, places)
-        verdict = _weigh(terms, started, objections)
+        objections += [*_test_freshness(db, terms, is_stale), *_test_places(db, job_id, places)]
+        verdict = _weigh(terms, started, [each for each in objections if not (is_stale and each["needs_sweep"])])
         objections += [{"policy": PAUSE, "verdict": "skip"}] * ((terms["paused_until"] or "") > started)
     start = {"job_id": job_id, "started_at": started, "run_date": run_date, "run_time": run_time}
     judged = {
@@ -143,6 +154,18 @@ def _test_replicas(db: Session, replicas: list[Json]) -> list[Json]:
         except JobguardError as error:
             objections.append(_filled(test["if_unknown"], ERROR, str(error)))
     return objections
+
+
+def _test_freshness(db: Session, terms: Row, is_stale: bool) -> list[Json]:
+    watched = json.loads(terms["watched"] or "[]")
+    if not watched or is_stale:
+        return [test["if_stale"] for test in watched]
+    if abs(json.loads(terms["state"]).get("start_asked", 0) - db.clock().timestamp()) < 120:
+        return []
+    swept = wall(utc(terms["swept_at"] or db.now()), db.zone).isoformat(timespec="seconds")
+    return [
+        test["otherwise"] for test in watched if db.value(_HAS_RUN, terms["job_id"], json.dumps(test["job_ids"]), swept)
+    ]
 
 
 def _test_places(db: Session, job_id: str, places: list[Json]) -> list[Json]:

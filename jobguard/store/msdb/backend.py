@@ -12,7 +12,7 @@ from typing import Any, Self, TypeVar
 import pyodbc
 
 from jobguard.model.errors import JobguardError
-from jobguard.store.backend import Access, Backend
+from jobguard.store.backend import Access, Backend, Returned
 from jobguard.store.msdb.connect import REFUSAL, error_parts, plain
 from jobguard.store.msdb.driver import is_microsoft, read_every_type, switch_pooling_off
 from jobguard.store.operations import Operation, Sql
@@ -27,7 +27,7 @@ _TRANSIENT = {1205, 51205, 14258}
 _AGENT_DECLINED = 22022
 _LONGEST_SHORT_TEXT = 1000
 """Characters that pyodbc is sure to bind as nvarchar. Longer text becomes ntext, which some collations reject."""
-_ALL_ROWS = 2**31 - 1
+_ALL_ROWS, _MOST_ROW_DATA = 2**31 - 1, 1_000_000
 _RETURN_CODE = "jobguard_return_code"
 # A call that lost its connection may have committed, so only these are made again.
 _REPEATABLE = {
@@ -38,6 +38,7 @@ _REPEATABLE = {
     "read_roster",
     "replica_role",
     "renew",
+    "check_in",
     "sleep",
     "wake",
     "read_requests",
@@ -64,7 +65,8 @@ class Msdb(Backend):
         values = [json.dumps(each) if isinstance(each, (list, dict)) else each for each in given.values()]
         sql = f"EXEC msdb.{procedure} " + ", ".join(f"@{name} = ?" for name in given)
         if procedure == "jobguard.submit":
-            sql = f"DECLARE @id bigint; {sql}, @request_id = @id OUTPUT; SELECT @id AS request_id"
+            outputs = "@request_id = @id OUTPUT, @is_new = @new OUTPUT"
+            sql = f"DECLARE @id bigint, @new bit; {sql}, {outputs}; SELECT @id AS request_id, @new AS is_new"
         repeatable = procedure.removeprefix("jobguard.") in _REPEATABLE
         starts_or_stops = "start_now" in given or procedure in ("jobguard.start_run", "jobguard.stop_run")
         return self._retrying(lambda: self._execute(sql, values, starts_or_stops=starts_or_stops), repeatable)
@@ -83,24 +85,30 @@ class Msdb(Backend):
         return [row.answer or 0 for row in self.read(Sql(text, parameters)).rows(Scalar)]
 
     def query(self, sql: str, *parameters: object, keep: int | None = None) -> list[dict[str, Any]]:
-        return self._last_rows(lambda: self._execute(sql, parameters, keep=keep))
+        def read(cursor: pyodbc.Cursor, names: tuple[str, ...]) -> ResultSet:
+            return ResultSet(names, cursor.fetchall() if keep is None else deque(cursor, maxlen=keep))
 
-    def return_code(self, procedure: str, arguments: Mapping[str, object]) -> int:
+        sets = self._of_a_user(lambda: self._execute(sql, parameters, read=read)).sets
+        columns, rows = sets[-1] if sets else ((), ())
+        return [dict(zip(columns, row, strict=True)) for row in rows]
+
+    def run_procedure(self, procedure: str, arguments: Mapping[str, object]) -> Returned:
         call = f"EXEC @code = {procedure} {', '.join(f'@{name} = ?' for name in arguments)};"
         sql = f"DECLARE @code int; {call} SELECT @code AS {_RETURN_CODE};"
-        (row,) = self._last_rows(lambda: self._execute(sql, [*arguments.values()], only_column=_RETURN_CODE))
-        return int(row[_RETURN_CODE])
+        *sets, code = self._of_a_user(lambda: self._execute(sql, [*arguments.values()], read=_read_some)).sets
+        last = sets[-1] if sets else None
+        if last and not last.columns:
+            return Returned(int(code.rows[0][0]), why_no_rows=last.rows[0][0])
+        return Returned(int(code.rows[0][0]), last)
 
-    def _last_rows(self, execute: Callable[[], Results]) -> list[dict[str, Any]]:
+    def _of_a_user(self, execute: Callable[[], Results]) -> Results:
         """For SQL that is not jobguard's own: it is never repeated, and its errors are given as they are."""
         try:
-            results = execute()
+            return execute()
         except pyodbc.Error as error:
             unconnected = self._cursor is None
             self.close()
             raise (plain(error) if unconnected else JobguardError(error_parts(error)[2])) from error
-        columns, rows = results.sets[-1] if results.sets else ((), ())
-        return [dict(zip(columns, row, strict=True)) for row in rows]
 
     def batches(self, batches: Sequence[str]) -> None:
         def execute() -> None:
@@ -189,13 +197,12 @@ class Msdb(Backend):
         self,
         sql: str,
         parameters: Sequence[object],
-        keep: int | None = None,
         starts_or_stops: bool = False,
-        only_column: str | None = None,
+        read: Callable[[pyodbc.Cursor, tuple[str, ...]], ResultSet] | None = None,
     ) -> Results:
         """Read every result set, because an error that follows one only surfaces after it.
 
-        With `only_column`, the rows of any other result set are passed over unread, so their types do not matter.
+        `read` is for a user's SQL, of whose result sets only the last two are kept.
         """
         cursor = self._cursor or self._connect()
         sets: list[ResultSet] = []
@@ -204,12 +211,10 @@ class Msdb(Backend):
             cursor.execute(sql, *parameters)
             while True:
                 names = tuple(column[0] for column in cursor.description or ())
-                if names and only_column and names != (only_column,):
-                    cursor.skip(_ALL_ROWS)
+                if names and read:
+                    sets = [*sets[-1:], read(cursor, names)]
                 elif names:
-                    rows = cursor.fetchall() if keep is None else deque(cursor, maxlen=keep)
-                    sets = sets if keep is None else []
-                    sets.append(ResultSet(names, rows))
+                    sets.append(ResultSet(names, cursor.fetchall()))
                 if not cursor.nextset():
                     return Results(sets)
         except pyodbc.Error as error:
@@ -229,6 +234,26 @@ class Msdb(Backend):
             read_every_type(connection)
         self._cursor = connection.cursor()
         return self._cursor
+
+
+def _read_some(cursor: pyodbc.Cursor, names: tuple[str, ...]) -> ResultSet:
+    """A procedure's rows. If they cannot be kept, the result has no columns, and its one row says why."""
+    rows, size, why_not = [], 0, None
+    try:
+        for row in cursor:
+            rows.append(row)
+            size += sum(len(value) if isinstance(value, str | bytes) else 1 for value in row)
+            if size > _MOST_ROW_DATA:
+                why_not = "its rows are too many"
+                break
+    except pyodbc.ProgrammingError as error:
+        if "HY106" not in error.args:
+            raise
+        why_not = "one of its columns has a type that pyodbc cannot read, such as sql_variant"
+    if why_not is None:
+        return ResultSet(names, rows)
+    cursor.skip(_ALL_ROWS)
+    return ResultSet((), [(why_not,)])
 
 
 def _input_sizes(connection: pyodbc.Connection, parameters: Sequence[object]) -> list[Any] | None:
