@@ -86,13 +86,19 @@ def ledger(site: Site, per_job: int) -> None:
     settle(site)
 
 
-def requests(site: Site, count: int, status: str = "pending", parameters: str = "{}") -> None:
-    finished = "NULL" if status == "pending" else "'2099-01-01T00:00:00'"
+def requests(site: Site, count: int, kind: str = "pending", parameters: str = "{}") -> None:
+    """`kind` is pending, done, or later for pending ones whose time is far off."""
+    far_off = "'2099-01-01T00:00:00'"
+    status, not_before, finished = {
+        "pending": ("pending", "NULL", "NULL"),
+        "later": ("pending", far_off, "NULL"),
+        "done": ("done", "NULL", far_off),
+    }[kind]
     site.sql(
-        "INSERT INTO jobguard.requests "
-        "(job_id, method, parameters, status, attempts, uncounted_attempts, submitted_by, submitted_at, finished_at) "
-        f"SELECT job_id, method, '{parameters}', '{status}', 0, 0, 'app', '2020-01-01T00:00:00', {finished} "
-        f"FROM jobguard.methods, {numbers(count + 1)}"
+        "INSERT INTO jobguard.requests (job_id, method, parameters, status, attempts, uncounted_attempts, "
+        "submitted_by, submitted_at, not_before, finished_at) "
+        f"SELECT job_id, method, '{parameters}', '{status}', 0, 0, 'app', '2020-01-01T00:00:00', {not_before}, "
+        f"{finished} FROM jobguard.methods, {numbers(count + 1)}"
     )
     settle(site)
 

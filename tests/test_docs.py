@@ -80,3 +80,9 @@ def test_the_reference_is_current():
 def test_every_public_name_and_command_is_documented():
     assert [name for name in api.__all__ if not re.search(rf"`{name}\b", PAGES["plugins.md"])] == []
     assert [name for name in COMMANDS if f"`{name}" not in PAGES["commands.md"]] == []
+
+
+def test_the_example_test_of_an_application(jobguard_sandbox):
+    example = {}
+    exec(blocks("client.md", "python")[-1], example)
+    example["test_an_upload_is_loaded"](jobguard_sandbox)
