@@ -100,15 +100,18 @@ class Sandbox:
         agent_cache: Cache = "live",
         raises: bool = True,
         header: Literal["python", "sql"] = "python",
+        server: str | None = None,
         on: tuple[Backend, Callable[[datetime], None]] | None = None,
     ) -> None:
-        """`plugins` are classes that need not be installed. `on` is for jobguard's own tests.
+        """`plugins` are classes that need not be installed, and `server` is the name that `servers` selects by.
 
+        `on` is for jobguard's own tests.
         Unless it `raises`, a plugin that crashes is a guard error, as on a server.
         """
         self.zone = parse_zone(timezone)
         if on is None:
             embedded = Sqlite.new(self.zone.key)
+            embedded.query("UPDATE server SET name = ?", server)
             on = embedded, embedded.set_clock
         self.store, self._set_clock = _Answering(on[0]), on[1]
         self._raises, self._options = raises, Options(header=True, sql_header=header == "sql")

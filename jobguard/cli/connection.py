@@ -1,9 +1,8 @@
 """The options that say which server to use and which policies."""
 
-import os
-import re
 from argparse import ArgumentParser, Namespace
 
+from jobguard.cli.targets import attributes_of, targets
 from jobguard.model.errors import JobguardError
 from jobguard.runtime.guard import Guard
 from jobguard.store.backend import Backend
@@ -27,27 +26,17 @@ def add_policies(parser: ArgumentParser, default: str = "the job's own if it has
     parser.add_argument("--policies", metavar="PATH", help=f"a policy file or folder (default: {default})")
 
 
-def named_targets(args: Namespace) -> list[tuple[str, str]]:
-    given = {"server": args.server, "connection": args.connection, "embedded": args.embedded}
-    return [(way, value) for way, values in given.items() for value in values or ()]
-
-
-def targets(args: Namespace) -> list[tuple[str, str]]:
-    variable = os.environ.get("JOBGUARD_CONNECTION")
-    return named_targets(args) or [("connection", variable) if variable else ("server", "localhost")]
-
-
 def is_this_machine(args: Namespace) -> bool:
-    way, value = targets(args)[0]
-    if way == "connection":
-        value = found[1] if (found := re.search(r"(?i)(?:^|;)\s*server\s*=\s*\{?([^;}]*)", value)) else ""
-    return way == "embedded" or is_local(value)
+    way, value, _ = targets(args)[0]
+    return way == "embedded" or is_local(attributes_of(value).get("server", "") if way == "connection" else value)
 
 
-def open_backend(args: Namespace, target: tuple[str, str] | None = None, query_seconds: int = 300) -> Backend:
-    (way, value), *others = [target] if target else targets(args)
+def open_backend(args: Namespace, query_seconds: int = 300) -> Backend:
+    (way, value, _), *others = targets(args)
     if others:
-        raise JobguardError("Give one of --server, --connection and --embedded, once.")
+        raise JobguardError(
+            "This command works on one server. Give one of --server, --connection and --embedded, once."
+        )
     if way == "embedded":
         from jobguard.embedded.sqlite.backend import Sqlite
 
@@ -63,5 +52,5 @@ def open_backend(args: Namespace, target: tuple[str, str] | None = None, query_s
     )
 
 
-def open_guard(args: Namespace, target: tuple[str, str] | None = None, query_seconds: int = 300) -> Guard:
-    return Guard(Store(open_backend(args, target, query_seconds)), args.policies)
+def open_guard(args: Namespace, query_seconds: int = 300) -> Guard:
+    return Guard(Store(open_backend(args, query_seconds)), args.policies)

@@ -1,11 +1,13 @@
 """What `pause`, `resume`, `run-once` and `detach` share."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Sequence
-from datetime import datetime
+from collections.abc import Callable
+from datetime import datetime, tzinfo
+from typing import NamedTuple
 
-from jobguard.cli import connection, options
-from jobguard.cli.output import inert, print_json, warn, with_progress
+from jobguard.cli import connection, estate, options
+from jobguard.cli.output import inert, plain, warn, with_progress
+from jobguard.config.selector import Selector
 from jobguard.model.errors import JobguardError
 from jobguard.runtime.control import ControlResult, act, subjects
 from jobguard.store.store import Action, Store
@@ -13,34 +15,54 @@ from jobguard.store.store import Action, Store
 _DOING = {"pause": "Pausing", "resume": "Resuming", "run_once": "Marking", "detach": "Detaching"}
 
 
+class Done(NamedTuple):
+    results: list[ControlResult]
+    zone: tzinfo
+
+
 def add_arguments(parser: ArgumentParser, *, needs_reason: bool = False) -> None:
     options.add_selection(parser)
     parser.add_argument("--reason", required=needs_reason, help="why; it is recorded with your login")
+    estate.add_arguments(parser, deadline="15m")
 
 
 class Control:
-    """One action, and the jobs that the command line selects for it."""
+    """One action, and the jobs on one server that the command line selects for it."""
 
     def __init__(self, args: Namespace, action: Action) -> None:
-        selector = options.selector(args)
-        if selector is None:
-            raise JobguardError("Name the jobs, with wildcards if you like ('*' is all of them), or give --category.")
+        selector = _selector(args)
         self._args, self._action = args, action
         self._store = Store(connection.open_backend(args))
         self.server, self.subjects = subjects(self._store, selector, action)
 
-    def carry_out(self, until: datetime | None = None) -> list[ControlResult]:
+    def carry_out(self, until: datetime | None = None) -> Done:
         progress = with_progress(self.subjects, _DOING[self._action])
-        return [act(self._store, each, self._action, self._args.reason, until) for each in progress]
+        results = [act(self._store, each, self._action, self._args.reason, until) for each in progress]
+        return Done(results, self.server.zone)
 
-    def report(self, results: Sequence[ControlResult], done: Callable[[ControlResult], str]) -> int:
-        if self._args.json:
-            print_json(results, self.server.zone)
-        elif not results:
-            print("None of those jobs is attached.")
-        for each in results:
-            if each.done and not self._args.json:
-                print(inert(f"{each.job}: {done(each)}."))
-        for note in filter(None, (each.note for each in results)):
-            warn(note)
-        return 0 if all(each.done for each in results) else 1
+
+def _selector(args: Namespace) -> Selector:
+    selector = options.selector(args)
+    if selector is None:
+        raise JobguardError("Name the jobs, with wildcards if you like ('*' is all of them), or give --category.")
+    return selector
+
+
+def on_each_server(
+    args: Namespace, work: Callable[[Namespace], Done], in_words: Callable[[ControlResult, tzinfo], str]
+) -> int:
+    _selector(args)  # It is refused once, and not for each server.
+    servers, answers = estate.Estate(args), {}
+    for target, done in servers.as_they_answer(work):
+        answers[target], where = done, servers.prefix(target)
+        if not (done.results or args.json):
+            print(inert(f"{where}None of those jobs is attached."))
+        for each in done.results:
+            if each.done and not args.json:
+                print(inert(f"{where}{each.job}: {in_words(each, done.zone)}."), flush=servers.is_several)
+        for note in filter(None, (each.note for each in done.results)):
+            warn(where + note)
+    in_order = [(target, answers[target]) for target in servers.targets if target in answers]
+    if args.json:
+        servers.print_json((target, plain(each, done.zone)) for target, done in in_order for each in done.results)
+    return servers.exit_code(all(each.done for _, done in in_order for each in done.results))

@@ -13,7 +13,7 @@ from importlib import import_module
 from itertools import pairwise
 from typing import NoReturn, Protocol, cast
 
-from jobguard.cli.output import inert_lines
+from jobguard.cli.output import inert_lines, without_passwords
 from jobguard.model.errors import JobguardError, describe
 
 COMMANDS = {
@@ -40,9 +40,10 @@ COMMANDS = {
     "wait": "wait for a request to end, and print its result",
     "retry": "give failed requests their attempts afresh",
     "explain": "why a job runs or does not, and when it will next do work",
-    "status": "how every guarded job stands",
+    "status": "how every guarded job stands, with what needs attention first",
     "history": "runs, with skips shown as skips",
-    "report": "write an HTML page with a timeline of each job",
+    "report": "write an HTML page: what needs attention, and a timeline of each job",
+    "metrics": "print how every job stands, for Prometheus",
     "replay": "what policies would have done to past runs",
     "doctor": "look for faults in the set-up",
 }
@@ -83,7 +84,7 @@ def main(arguments: Sequence[str]) -> int:
         command = cast(_Command, import_module(f"jobguard.cli.commands.{name.replace('-', '_')}"))
         parser = _Parser(f"jobguard {name}", description=COMMANDS[name], formatter_class=_formatter, allow_abbrev=False)
         command.add_arguments(parser)
-        connection.add_arguments(parser, several=name == "sweep")
+        connection.add_arguments(parser, several=parser.get_default("deadline") is not None)
         parser.add_argument("--json", action="store_true", help="print the result as JSON")
         code = command.run(_parse(parser, arguments[1:]))
         if name != "check":
@@ -95,7 +96,8 @@ def main(arguments: Sequence[str]) -> int:
     except (Exception, KeyboardInterrupt) as error:
         if os.environ.get("JOBGUARD_TRACEBACK"):
             raise
-        print(f"jobguard: {inert_lines(_words_for(error))}", file=sys.stderr)
+        words = "\n".join(map(without_passwords, _words_for(error).splitlines()))
+        print(f"jobguard: {inert_lines(words)}", file=sys.stderr)
         return 1
 
 

@@ -4,29 +4,41 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from contextvars import ContextVar
 from datetime import UTC, datetime, tzinfo
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from jobguard.model.times import show
 
 T = TypeVar("T")
+SERVER: ContextVar[str | None] = ContextVar("server", default=None)
+"""The server that this thread works on, if it is one of several."""
 _JOBS_PER_LINE = 100
 _ATOMS = {str, int, bool, type(None)}
 
 
 def print_json(value: object, zone: tzinfo = UTC) -> None:
-    """Named tuples become objects, and times carry the zone's offset."""
+    print_plain_json(plain(value, zone))
 
-    def plain(each: object) -> object:
-        if isinstance(each, datetime):
-            return each.astimezone(zone).isoformat(timespec="seconds")
-        if hasattr(each, "_asdict"):
-            each = each._asdict()
-        if isinstance(each, dict):
-            return {key: item if type(item) in _ATOMS else plain(item) for key, item in each.items()}
-        return [plain(item) for item in each] if isinstance(each, list | tuple) else each
 
-    print(json.dumps(plain(value), indent=2 if sys.stdout.isatty() else None))
+def print_plain_json(value: object) -> None:
+    print(json.dumps(value, indent=2 if sys.stdout.isatty() else None))
+
+
+def plain(value: object, zone: tzinfo = UTC) -> Any:
+    """For JSON: named tuples become objects, and times carry the zone's offset."""
+    if isinstance(value, datetime):
+        return value.astimezone(zone).isoformat(timespec="seconds")
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
+    if isinstance(value, dict):
+        return {key: item if type(item) in _ATOMS else plain(item, zone) for key, item in value.items()}
+    return [plain(item, zone) for item in value] if isinstance(value, list | tuple) else value
+
+
+def without_passwords(text: str) -> str:
+    """A connection string that is typed in the wrong place comes back in an error."""
+    return re.sub(r"(?is)\b(pwd|password)\s*=.*", r"\1=...", text)
 
 
 def inert(text: object) -> str:
@@ -52,7 +64,8 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], zone:
 
 
 def warn(text: str) -> None:
-    print(f"jobguard: {inert(text)}", file=sys.stderr)
+    where = f"{name}: " if (name := SERVER.get()) else ""
+    sys.stderr.write(f"jobguard: {inert(where + without_passwords(text))}\n")
 
 
 def inert_lines(text: str) -> str:
@@ -61,7 +74,7 @@ def inert_lines(text: str) -> str:
 
 def with_progress(items: Sequence[T], doing: str) -> Iterator[T]:
     """A bar on a terminal. Elsewhere, as in a log, a line now and then."""
-    if len(items) > 1 and sys.stderr.isatty():
+    if len(items) > 1 and sys.stderr.isatty() and not SERVER.get():
         from rich.console import Console
         from rich.progress import track
 
@@ -69,5 +82,6 @@ def with_progress(items: Sequence[T], doing: str) -> Iterator[T]:
         return
     for done, item in enumerate(items):
         if done and not done % _JOBS_PER_LINE:
-            print(f"{doing}: {done:,} of {len(items):,}", file=sys.stderr, flush=True)
+            where = f" on {inert(name)}" if (name := SERVER.get()) else ""
+            sys.stderr.write(f"{doing}{where}: {done:,} of {len(items):,}\n")
         yield item

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from jobguard.config.circles import by_name_alone, circle_from
-from jobguard.config.selector import Selector, SelectorIndex
+from jobguard.config.selector import Selector, SelectorIndex, is_for_server
 from jobguard.config.sources import MOST_POLICIES, Source, emptied, is_row
 from jobguard.config.validate import RefusedError, build, build_policy, other_jobs_of, tidy, without_urls
 from jobguard.engine.catalog import Catalog, PluginError
@@ -58,8 +58,10 @@ class Library:
         catalog: Catalog,
         root: str | None = None,
         jobs_called: JobsCalled = lambda name: (),
+        server: str | None = None,
     ) -> None:
-        """`root` is where the files were looked for; None if nobody knows where they are."""
+        """`root` is where the files were looked for; None if nobody knows. With no `server`, every policy counts."""
+        self._server = server
         self.catalog, self.root, self.sources, self._jobs_called = catalog, root, list(sources), jobs_called
         if sum(len(source.policies) for source in self.sources) > MOST_POLICIES:
             problem = f"There are more than {MOST_POLICIES:,} policies in all."
@@ -69,9 +71,13 @@ class Library:
         self._selectors: dict[tuple[str, str], Selector] = {}
         self._selected: dict[tuple[str, str], tuple[Sequence[PolicyCopy], Selection]] = {}
         self.entries: dict[str, list[SourcedPolicy]] = {}
+        self.for_other_servers: list[SourcedPolicy] = []
         self._index = SelectorIndex()
         for source in sorted(self.sources, key=lambda each: not each.is_row):
             for name, raw in source.policies.items():
+                if not is_for_server(raw, server):
+                    self.for_other_servers.append(SourcedPolicy(name, source, raw))
+                    continue
                 self.entries.setdefault(fold(name), []).append(SourcedPolicy(name, source, raw))
                 self._index.add(fold(name), Selector.read(raw))
 
@@ -134,6 +140,12 @@ class Library:
                 f"category '{job.category}'. If it should, change that policy's jobs or categories."
             )
             return Notice("unguarded", text, notify)
+        if not is_for_server(copy.definition, self._server):
+            text = (
+                f"The policy '{copy.name}' no longer guards any job on this server, which is now called "
+                f"'{self._server}'. If it should, change that policy's servers."
+            )
+            return Notice("unguarded", text, notify, shared=True)
         if fold(copy.name) not in self.entries and not any(each.name == copy.source for each in self.sources):
             text = (
                 f"The policy '{copy.name}' has gone with {copy.source}, and no longer guards this job or any other. "

@@ -1,9 +1,10 @@
 """Which jobs a policy, or a command, selects."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from jobguard.model.errors import JobguardError
+from jobguard.model.errors import JobguardError, NoMatchError
 from jobguard.model.job import Job
 from jobguard.model.patterns import LIKE_HINT, JobsCalled, Pattern, jobs_among, looks_like_sql
 from jobguard.model.snapshot import Snapshot
@@ -52,6 +53,22 @@ class Selector(NamedTuple):
         return [] if has_wildcard or self.exclude else [each.text for each in self.jobs]
 
 
+def is_for_server(definition: object, server: str | None) -> bool:
+    """False only if a policy's `servers` is valid and leaves this one out, so a mistake in it is still reported."""
+    wanted = definition.get("servers", []) if isinstance(definition, Mapping) else []
+    wanted = wanted if isinstance(wanted, list) else [wanted]
+    is_valid = all(isinstance(each, str) and each.strip() and not looks_like_sql(each) for each in wanted)
+    if not (server and wanted and is_valid):
+        return True
+    names = server, _short_name(server)
+    return any(any(map(Pattern.of(each).fits, names)) or _short_name(each) == fold(server) for each in wanted)
+
+
+def _short_name(server: str) -> str:
+    """`tcp:sql01.corp.example\\prod,1433` is how people reach the server that calls itself `SQL01\\PROD`."""
+    return fold(re.sub(r"(?i)^\s*tcp:|\.[^\\,]*|,.*", "", server))
+
+
 def chosen(snapshots: list[Snapshot], selector: Selector, noun: str = "job") -> list[Snapshot]:
     """The jobs that a command names. A name or a pattern that fits none is an error."""
     jobs = [each.job for each in snapshots]
@@ -66,7 +83,7 @@ def chosen(snapshots: list[Snapshot], selector: Selector, noun: str = "job") -> 
         names = exact or [job.name for job in jobs if Selector((pattern,)).selects(job, jobs_called)]
         if not names:
             hint = suggestion(pattern.text, [job.name for job in jobs])
-            raise JobguardError(f"No {noun} matches '{pattern.text}'{hint or '.'}")
+            raise NoMatchError(f"No {noun} matches '{pattern.text}'", hint or ".", pattern.text)
         named.update(names)
     found = [
         each
@@ -74,7 +91,7 @@ def chosen(snapshots: list[Snapshot], selector: Selector, noun: str = "job") -> 
         if (each.job.name in named or not selector.jobs) and selector.selects(each.job, jobs_called)
     ]
     if not found:
-        raise JobguardError(f"No {noun} matches that selection.")
+        raise NoMatchError(f"No {noun} matches that selection")
     return found
 
 

@@ -50,13 +50,23 @@ class UnreadableError(JobguardError):
     """A file or folder cannot be opened."""
 
 
-def read_toml(path: str) -> dict[str, Any]:
+def read_text(path: str) -> str:
+    """A file as an editor or PowerShell saves it."""
     try:
         with open(path, "rb") as file:
             data = file.read(LARGEST_SOURCE + 1)
         if len(data) > LARGEST_SOURCE:
             raise JobguardError(f"{path}: is larger than {LARGEST_SOURCE:,} bytes; split it")
-        text = io.StringIO(data.decode(json.detect_encoding(data)), newline=None).read()
+        return io.StringIO(data.decode(json.detect_encoding(data)), newline=None).read()
+    except OSError as error:
+        raise UnreadableError(f"{path}: cannot be read ({error.strerror})") from None
+    except UnicodeError as error:
+        raise JobguardError(f"{path}: is not UTF-8 or UTF-16 text ({error}); save it as UTF-8") from None
+
+
+def read_toml(path: str) -> dict[str, Any]:
+    try:
+        text = read_text(path)
         if not text.strip():
             raise JobguardError(f"{path}: is empty, as a failed copy or save leaves it. {_ON_PURPOSE}")
         if text.count(".") >= _MOST_KEY_PARTS and re.search(_LONG_KEY, text):
@@ -65,10 +75,6 @@ def read_toml(path: str) -> dict[str, Any]:
             # Text pasted from a web page has no-break spaces in its indents and around its equals signs.
             text = re.sub(r"(?m)^[\w. \xa0-]+=[ \xa0]*|^[ \xa0]+", lambda found: found[0].replace("\xa0", " "), text)
         return tomllib.loads(text)
-    except OSError as error:
-        raise UnreadableError(f"{path}: cannot be read ({error.strerror})") from None
-    except UnicodeError as error:
-        raise JobguardError(f"{path}: is not UTF-8 or UTF-16 text ({error}); save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
         cause = str(error).partition("; use sys.")[0]  # Python's advice on a huge number is for programmers.
         raise JobguardError(f"{path}: is not valid TOML: {cause}{_where(error)}") from None

@@ -1,6 +1,7 @@
 """The one validator: a table of settings becomes a policy, a workload or a notifier, or is refused."""
 
 import re
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, time
 from typing import Any, TypeVar
@@ -21,6 +22,8 @@ from jobguard.model.text import fold_name, suggestion
 S = TypeVar("S", bound=Settings)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _DEEPEST = 20
+_FIRST_USE = threading.RLock()
+"""pydantic builds a model when it is first used, and each server has a thread."""
 
 
 class RefusedError(ValueError):
@@ -82,6 +85,8 @@ def build(base: type[S], definition: object, catalog: Catalog) -> S:
         raise RefusedError(f"{key} = {kind!r:.200} {error}") from None
 
     def validate() -> S | ValidationError:
+        with _FIRST_USE:
+            model.model_rebuild()
         try:
             return model.model_validate(settings, context=lambda method: build(Workload, method, catalog))
         except ValidationError as error:

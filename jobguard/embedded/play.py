@@ -44,6 +44,7 @@ class Play:
     ) -> None:
         if on is None:
             embedded = Sqlite.new(scenario.zone.key)
+            embedded.query("UPDATE server SET name = ?", scenario.settings.server)
             for name in scenario.settings.databases:
                 embedded.query("INSERT OR IGNORE INTO databases (name) VALUES (?)", name)
             on = embedded, embedded.set_clock

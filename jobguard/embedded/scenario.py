@@ -133,6 +133,7 @@ class Settings(_Table):
     auto_attach: bool = False
     header: Literal["python", "sql"] = "python"
     description: str = ""
+    server: Name | None = None
     databases: Many[Name] = ()
     schedule: dict[str, Any] = {}
     job: dict[str, Any] = {}
@@ -174,6 +175,9 @@ class Scenario:
             yield "end must come after start, by at most ten years"
         if not self.jobs:
             yield "there is no [job.NAME] table"
+        for name, policy in self.policies.policies.items():
+            if not self.settings.server and isinstance(policy, dict) and policy.get("servers"):
+                yield f"policy '{name}' has servers, so say which one this is with server = 'NAME' at the top"
         for name, job in self.jobs.items():
             for schedule in job.schedules:
                 if schedule not in self.schedules:

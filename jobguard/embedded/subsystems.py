@@ -17,6 +17,7 @@ from jobguard.runtime.check import check
 from jobguard.runtime.guard import Guard
 from jobguard.setup.selftest import MISSING_PYTHON
 from jobguard.store.queue import Lease, Queue, Result
+from jobguard.store.rows import RunFilter
 
 _TEND_EVERY = timedelta(seconds=LEASE_SECONDS / 2)
 _LOOK_EVERY = timedelta(seconds=1)
@@ -75,7 +76,12 @@ class Subsystems:
             failure = str(error)
         self._agent.reload(job_id)
         row = next(
-            (each for each in store.runs(job_id, 1)[0] if each.started_at == run.start.replace(microsecond=0)), None
+            (
+                each
+                for each in store.runs(1, RunFilter([job_id]))
+                if each.started_at == run.start.replace(microsecond=0)
+            ),
+            None,
         )
         if row is None:
             return failure is None, failure or ""

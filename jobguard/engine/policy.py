@@ -37,6 +37,8 @@ class Policy(Settings):
     """Job categories. With `jobs`, both must match; one of the two is required."""
     exclude: Many[NamePattern] = ()
     """Job names to leave out."""
+    servers: Many[NamePattern] = ()
+    """The servers that it applies to, as `@@SERVERNAME` gives them, with `*` and `?`. Without it, every server."""
     mode: Literal["enforce", "observe", "off"] = "enforce"
     """`observe` records what would happen and changes nothing."""
     notify: Recipient | None = None

@@ -9,6 +9,15 @@ class ConflictError(JobguardError):
     """The job's state changed between the snapshot and the commit."""
 
 
+class NoMatchError(JobguardError):
+    """A command's selection has no job on this server."""
+
+    def __init__(self, summary: str, advice: str = ".", pattern: str | None = None) -> None:
+        """`pattern` is the name that matches nothing, if one is to blame."""
+        super().__init__(summary + advice)
+        self.summary, self.pattern = summary, pattern
+
+
 class UnreachableError(JobguardError):
     """The server could not be reached, or stopped answering."""
 

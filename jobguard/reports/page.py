@@ -1,117 +1,151 @@
 """The HTML of `jobguard report`: one file, which loads nothing."""
 
-from collections.abc import Iterable, Iterator
-from datetime import datetime, time, timedelta, tzinfo
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from html import escape
-from itertools import groupby
 from pathlib import Path
 
 from jobguard.model.text import count
-from jobguard.model.times import instant, show, wall
-from jobguard.reports.status import Status
-from jobguard.reports.timeline import SLICES, Lane, Timeline
+from jobguard.model.times import show
+from jobguard.reports.drawing import BANDS, HEIGHT, Drawing
+from jobguard.reports.observing import Observer
+from jobguard.reports.status import gravity, sweep_trouble
+from jobguard.reports.timeline import Timeline
 
-# Each kind of run has a band of its own, so that none hides another and colour is not the only sign.
-_BANDS = {
-    "failed": (1, ("failed", "guard_error", "stopped")),
-    "worked": (9, ("succeeded",)),
-    "skipped": (17, ("skipped",)),
+_MOST_SHOWN, _MOST_NAMED = 15, 5
+_KEY = {
+    "succeeded": "succeeded",
+    "failed": "failed",
+    "guard_error": "guard error",
+    "stopped": "stopped or cancelled",
+    "unknown": "outcome unknown",
+    "running": "running",
+    "skipped": "skipped",
+    "planned": "due to run",
+    "paused": "paused",
+    "delayed": "delayed",
+    "shut": "outside its window",
 }
-_FILTER = """document.querySelector('input').oninput = ({target}) => {
-  for (const row of document.querySelectorAll('tbody tr'))
-    row.hidden = !row.cells[0].textContent.toLowerCase().includes(target.value.toLowerCase());
-};"""
 
 
-def remarks(status: Status, zone: tzinfo) -> Iterator[str]:
-    """Whatever is out of the ordinary about a job."""
-    if status.unguarded:
-        yield f"not guarded: {status.unguarded}"
-    if status.running_since:
-        yield f"running since {show(status.running_since, zone)}"
-    if status.guard_broken_since:
-        yield f"guard broken since {show(status.guard_broken_since, zone)}"
-    if not status.enabled and not any(each.startswith("disabled") for each in status.overrides):
-        yield "disabled"
-    yield from status.remarks
-    yield from status.overrides
-    if status.paused_until:
-        yield f"paused until {show(status.paused_until, zone)} ({status.pause_reason})"
-    if status.run_once:
-        yield "run-once is waiting for the next start"
-    if status.effect_error:
-        yield f"a change fails: {status.effect_error}"
-    if status.observed:
-        yield status.observed
-
-
-def page(figures: Timeline) -> str:
-    server, zone = figures.server, figures.server.zone
-    ticks = list(_ticks(figures))
-    grid = "".join(f"M{x:.1f} 0v24" for x, _ in ticks)
-    labels = "".join(f'<span style="left:{x / SLICES:.1%}">{text}</span>' for x, text in ticks if x < SLICES * 0.95)
-    lanes = sorted(figures.lanes, key=lambda lane: (not lane.status.guard_broken_since, -lane.status.streak))
-    failing = sum(lane.status.streak > 0 for lane in lanes)
-    keys = {
-        "failed": "failed, stopped or guard error",
-        "worked": "succeeded",
-        "skipped": "skipped",
-        "shut": "window shut",
-    }
+def page(servers: Mapping[str, Timeline], unread: Mapping[str, str]) -> str:
+    """`unread` has the servers that could not be read, each with the reason."""
+    names = [*servers, *unread]
+    title = f"jobguard on {escape(names[0]) if len(names) == 1 else count(len(names), 'server')}"
+    drawings = {name: Drawing(figures, number) for number, (name, figures) in enumerate(servers.items())}
+    sections = (_server(name, figures, drawings[name], len(names) > 1) for name, figures in servers.items())
     return f"""<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<title>jobguard on {escape(server.name)}</title>
-<style>{Path(__file__).with_name("page.css").read_text(encoding="utf-8")}</style>
-<h1>jobguard on {escape(server.name)}</h1>
-<p>{count(len(lanes), "guarded job")}, {failing:,} failing now.
-{show(figures.start, zone)} to {show(server.now, zone)}, {escape(str(zone))}. Windows are drawn as they are today.</p>
-<p class="tools"><input type="search" placeholder="Filter jobs" aria-label="Filter jobs">
-{"".join(f'<span><i class="{name}"></i>{text}</span>' for name, text in keys.items())}</p>
-<table><thead><tr><th class="job">Job<th class="n">Streak<th class="when">Last success
-<th class="n">OK<th class="n">Failed<th class="n">Skipped<th class="axis">{labels}</thead>
-<tbody>
-{"".join(_row(lane, figures, grid) for lane in lanes)}</tbody></table>
-<script>{_FILTER}</script></html>
+<title>{title}</title><link rel="icon" href="data:,">
+<style>{_beside("page.css")}</style>
+<header><h1>{title}</h1><ul class="totals">{"".join(_totals(servers, unread))}</ul></header>
+<section id="attention"><h2>Needs attention</h2>{_attention(servers, unread, drawings)}</section>
+{_observing(servers)}
+<section id="jobs"><h2>Runs</h2>
+<div class="tools"><input type="search" placeholder="Filter jobs" aria-label="Filter jobs">{_key()}</div>
+<p class="hint">Point at a mark to see its times and reason, or tab to a job and use the arrow keys.
+Windows are drawn as they are set today.</p>
+{"".join(sections)}</section>
+<div id="tip" role="status" hidden></div>
+<script>{_beside("page.js")}</script></html>
 """
 
 
-def _row(lane: Lane, figures: Timeline, grid: str) -> str:
-    status, zone = lane.status, figures.server.zone
-    totals, shapes = {}, []
-    for name, (top, results) in _BANDS.items():
-        found = [lane.runs[result] for result in results if result in lane.runs]
-        totals[name] = sum(each.total() for each in found)
-        bars = "".join(
-            f"M{x} {top}h{width}v6h-{width}z" for x, width in _stretches(at for each in found for at in each)
-        )
-        shapes.append(f'<path class="{name}" d="{bars}"/>' if bars else "")
-    edges = (
-        ((shuts - figures.start) / figures.slice, (opens - figures.start) / figures.slice) for shuts, opens in lane.shut
-    )
-    shut = "".join(f"M{left:.1f} 0H{right:.1f}v24H{left:.1f}z" for left, right in edges)
-    notes = [*remarks(status, zone), *([count(status.open_requests, "open request")] if status.open_requests else [])]
-    return (
-        f'<tr><td title="{escape(", ".join(status.policies))}">{escape(status.job)}'
-        f'<small>{escape("; ".join(notes))}</small><td class="n bad">{status.streak or ""}'
-        f"<td>{show(status.last_success, zone)[:16] if status.last_success else 'none'}"
-        + "".join(f'<td class="n">{totals[name]:,}' for name in ("worked", "failed", "skipped"))
-        + f'<td><svg viewBox="0 0 {SLICES} 24" preserveAspectRatio="none" aria-hidden="true">'
-        f'<path class="shut" d="{shut}"/><path class="grid" d="{grid}"/>{"".join(shapes)}</svg>\n'
-    )
+def _beside(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
 
 
-def _stretches(slices: Iterable[int]) -> Iterator[tuple[int, int]]:
-    """The start and length of each unbroken stretch."""
-    for _, group in groupby(enumerate(sorted(set(slices))), key=lambda pair: pair[1] - pair[0]):
-        members = [at for _, at in group]
-        yield members[0], len(members)
+def _totals(servers: Mapping[str, Timeline], unread: Mapping[str, str]) -> Iterator[str]:
+    statuses = [lane.status for figures in servers.values() for lane in figures.lanes]
+    yield f"<li><b>{len(statuses):,}</b> {'job' if len(statuses) == 1 else 'jobs'}"
+    totals = {
+        "needing attention": sum(bool(each.attention) for each in statuses),
+        "failing": sum(each.streak > 0 for each in statuses),
+        "with no success on record": sum(each.attached and each.last_success is None for each in statuses),
+        "not guarded": sum(each.unguarded is not None for each in statuses),
+        "paused": sum(each.paused_until is not None for each in statuses),
+        "running": sum(each.running for each in statuses),
+        "server not read" if len(unread) == 1 else "servers not read": len(unread),
+    }
+    yield from (f"<li><b>{number:,}</b> {words}" for words, number in totals.items() if number)
 
 
-def _ticks(figures: Timeline) -> Iterator[tuple[float, str]]:
-    zone, period = figures.server.zone, figures.slice * SLICES
-    hours = next((each for each in (1, 3, 6, 12, 24) if period <= timedelta(hours=each * 9)), period.days // 8 * 24)
-    reading = datetime.combine(wall(figures.start, zone).date(), time())
-    while (x := (instant(reading, zone) - figures.start) / figures.slice) < SLICES:
-        if x >= 0:
-            yield x, f"{reading:%H:%M}" if reading.hour else f"{reading:%a} {reading.day} {reading:%b}"
-        reading += timedelta(hours=hours)
+def _attention(servers: Mapping[str, Timeline], unread: Mapping[str, str], drawings: Mapping[str, Drawing]) -> str:
+    is_several = len(servers) + len(unread) > 1
+    items = [f"<b>{escape(name)}</b><span>could not be read: {escape(why)}</span>" for name, why in unread.items()]
+    for name, figures in servers.items():
+        troubles = filter(None, [sweep_trouble(figures.server), *figures.faults])
+        items += [f"<b>{escape(name)}</b><span>{escape(each)}</span>" for each in troubles]
+    jobs = [
+        (name, drawings[name].row_id(position), lane.status, figures.server.zone)
+        for name, figures in servers.items()
+        for position, lane in enumerate(figures.lanes)
+        if lane.status.attention
+    ]
+    for name, row_id, status, zone in sorted(jobs, key=lambda each: gravity(each[2])):
+        where = f" <small>on {escape(name)}</small>" if is_several else ""
+        success = f" <small>Last success {show(status.last_success, zone)[:16]}</small>" if status.last_success else ""
+        why = escape("; ".join(status.attention))
+        items.append(f'<b><a href="#{row_id}">{escape(status.job)}</a>{where}</b><span>{why}{success}</span>')
+    if not items:
+        return "<p>Nothing does.</p>"
+    rest = items[_MOST_SHOWN:]
+    more = f"<details><summary>{len(rest):,} more</summary>{_list(rest)}</details>" if rest else ""
+    return _list(items[:_MOST_SHOWN]) + more
+
+
+def _observing(servers: Mapping[str, Timeline]) -> str:
+    by_policy: dict[str, list[tuple[str, Observer]]] = {}
+    for name, figures in servers.items():
+        for observer in figures.observers:
+            by_policy.setdefault(observer.policy, []).append((f" on {name}" if len(servers) > 1 else "", observer))
+    items = [
+        f"<b>{escape(policy)} <small>{count(sum(each.jobs for _, each in found), 'job')}</small></b>"
+        f"<span>{'<br>'.join(map(escape, _would_have_done(found)))}</span>"
+        for policy, found in by_policy.items()
+    ]
+    heading = "<h2>What policies in observe mode would have done</h2>"
+    return f'<section id="observing">{heading}{_list(items)}</section>' if items else ""
+
+
+def _would_have_done(found: Sequence[tuple[str, Observer]]) -> list[str]:
+    """`found` has one policy's observations on each server, with the words that name that server."""
+    would_have: dict[str, Counter[str]] = {}
+    would_now: dict[str, list[str]] = {}
+    for where, observer in found:
+        for action, runs in observer.would_have.items():
+            would_have.setdefault(action, Counter()).update({job + where: number for job, number in runs.items()})
+        for action, jobs in observer.would_now.items():
+            would_now.setdefault(action, []).extend(job + where for job in jobs)
+    lines = []
+    for action, runs in would_have.items():
+        most_often = [f"{job} ({number:,})" for job, number in runs.most_common()]
+        lines.append(f"Would {action}, {count(runs.total(), 'time')}: {_some(most_often)}")
+    lines += [f"Would {action} now: {_some(jobs)}" for action, jobs in would_now.items()]
+    return lines or ["It would have changed nothing."]
+
+
+def _some(names: Sequence[str]) -> str:
+    rest = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + rest
+
+
+def _list(items: Iterable[str]) -> str:
+    return f'<ul class="list">{"".join(f"<li>{each}" for each in items)}</ul>'
+
+
+def _key() -> str:
+    def sample(kind: str) -> str:
+        top, height = BANDS.get(kind, (0, HEIGHT))
+        box = f'<path class="{kind}" d="M1 {top}h16v{height}H1z"/>'
+        return f'<svg viewBox="0 0 18 {HEIGHT}" aria-hidden="true">{box}</svg>'
+
+    return "".join(f"<span>{sample(kind)}{words}</span>" for kind, words in _KEY.items())
+
+
+def _server(name: str, figures: Timeline, drawing: Drawing, is_one_of_several: bool) -> str:
+    zone = figures.server.zone
+    period = f"{show(figures.start, zone)[:16]} to {show(figures.server.now, zone)[:16]}, {escape(str(zone))}"
+    heading = f"{escape(name)} " if is_one_of_several else ""
+    body = drawing.html() if figures.lanes else "<p>No job is attached.</p>"
+    return f'<div class="server"><h3>{heading}<small>{period}</small></h3>{body}</div>'

@@ -13,6 +13,7 @@ from jobguard.model.job import Job
 from jobguard.model.run import Result, Run
 from jobguard.model.snapshot import Snapshot
 from jobguard.model.state import FAILURES_KEPT, State
+from jobguard.store.rows import RunFilter
 from jobguard.store.store import Store
 
 _WORK = ("succeeded", "failed", "stopped")
@@ -53,7 +54,7 @@ class Past:
 def pasts_of(store: Store, snapshots: Sequence[Snapshot]) -> dict[str, Past]:
     """By each job's id, from Agent's history and jobguard's ledger together."""
     ledger: dict[str, dict[datetime, Run]] = defaultdict(dict)
-    for row in store.runs(None, _MOST_LEDGER_ROWS)[0]:
+    for row in store.runs(_MOST_LEDGER_ROWS, RunFilter()):
         if row.ended_at:
             ledger[row.job_id][row.started_at] = Run(row.started_at, row.ended_at, cast(Result, row.result))
     pasts = {}

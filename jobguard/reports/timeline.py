@@ -1,67 +1,190 @@
-"""The figures behind `report`: for each job, its runs in slices of time, and when its policies were shut."""
+"""The figures behind `report`: for each job, its runs and what held it back, in seconds from the start."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from jobguard.engine.isolation import isolated
-from jobguard.engine.ledger import catch_up
-from jobguard.engine.policy import Policy
-from jobguard.model.errors import JobguardError
+from jobguard.engine.opinions import Selected
+from jobguard.engine.policy import keeps_hours
+from jobguard.engine.situation import Situation
+from jobguard.model.decision import NO_OBJECTION, PAUSE
 from jobguard.model.snapshot import Server
-from jobguard.reports.status import Status, status_of
+from jobguard.model.times import SECOND
+from jobguard.reports.ahead import AHEAD, Hours, Planner, Span
+from jobguard.reports.observing import Observer, observers
+from jobguard.reports.status import Status, Surveyed, survey
 from jobguard.runtime.guard import Guard
+from jobguard.store.rows import LoggedAction, RunFilter, SlicedRuns
 
-SLICES = 673
-"""A week in quarters of an hour, and the one that is under way."""
+SLICES = 672
+"""A week in quarters of an hour. Runs that start in the same slice are drawn as one."""
+_MOST_ACTIONS = 1_000_000
+_HOLDS = ("paused", "delayed")
+
+
+class Mark(NamedTuple):
+    kind: str
+    """A run's result, or `running`, `paused` or `delayed`. In the week ahead it is `planned` or `barred`."""
+    began: int
+    ended: int
+    runs: int = 1
+    note: str = ""
 
 
 class Lane(NamedTuple):
     status: Status
-    runs: dict[str, Counter[int]]
-    """For each result, how many runs had it in each slice."""
-    shut: list[tuple[datetime, datetime]]
+    marks: list[Mark]
+    ahead: list[Mark]
+    hours: Hours
+    """When its windows are shut. Jobs with the same windows share one."""
+
+    def totals(self) -> dict[str, int]:
+        """How many finished runs had each result."""
+        totals: dict[str, int] = {}
+        for mark in self.marks:
+            if mark.kind != "running" and mark.kind not in _HOLDS:
+                totals[mark.kind] = totals.get(mark.kind, 0) + mark.runs
+        return totals
 
 
 class Timeline(NamedTuple):
     server: Server
     start: datetime
-    slice: timedelta
     lanes: list[Lane]
+    observers: list[Observer]
+    faults: list[str]
+
+    @property
+    def seconds(self) -> int:
+        return (self.server.now - self.start) // SECOND
 
 
 def timeline(guard: Guard, period: timedelta) -> Timeline:
-    server, snapshots = guard.store.snapshots()
-    step = timedelta(seconds=max(1, period.total_seconds() // (SLICES - 1)))
-    end = datetime.fromtimestamp(server.now.timestamp() // step.total_seconds() * step.total_seconds(), UTC) + step
-    start = end - step * SLICES
-    counts: dict[str, dict[str, Counter[int]]] = defaultdict(lambda: defaultdict(Counter))
-    for row in guard.store.timeline(start, int(step.total_seconds())):
-        counts[row.job_id][row.result][row.slice] += row.runs
-    shut: dict[int, list[tuple[datetime, datetime]]] = {}
-    lanes = []
-    for snapshot in snapshots:
-        runs = counts[snapshot.job.job_id]
-        for run in catch_up(snapshot).finished:
-            if run.started >= start:
-                runs[run.result][(run.started - start) // step] += 1
-        policies = [each.policy for each in guard.select(snapshot).policies if each.policy and each.enforced]
-        for policy in policies:
-            if id(policy) not in shut:
-                shut[id(policy)] = _shut(policy, start, end, server)
-        lanes.append(Lane(status_of(snapshot), runs, [span for policy in policies for span in shut[id(policy)]]))
-    return Timeline(server, start, step, lanes)
+    server, jobs, faults = survey(guard)
+    start = server.now.replace(microsecond=0) - period
+    slice_seconds = max(1, period // SECOND // SLICES)
+    sliced, observed = guard.store.timeline(start, slice_seconds)
+    runs: dict[str, list[SlicedRuns]] = defaultdict(list)
+    for row in sliced:
+        runs[row.job_id].append(row)
+    actions: dict[str, list[LoggedAction]] = defaultdict(list)
+    for action in reversed(guard.store.actions(_MOST_ACTIONS, RunFilter())):
+        actions[action.job_id].append(action)
+
+    planner, lanes, policies_of = Planner(server, start), [], {}
+    for job in jobs:
+        job_id = job.snapshot.job.job_id
+        policies = policies_of[job_id] = guard.select(job.snapshot).policies
+        enforced = [each for each in policies if each.enforced and not job.status.unguarded]
+        drawing = _Drawing(job, enforced, start)
+        marks = [
+            *drawing.runs(runs[job_id], slice_seconds),
+            *drawing.pauses(actions[job_id]),
+            *drawing.delays(runs[job_id]),
+        ]
+        hours = planner.hours(enforced)
+        lanes.append(Lane(job.status, marks, list(drawing.ahead(planner, hours)), hours))
+    return Timeline(server, start, lanes, observers(jobs, policies_of, observed), faults)
 
 
-def _shut(policy: Policy, start: datetime, end: datetime, server: Server) -> list[tuple[datetime, datetime]]:
-    def gaps(open_times: Iterable[tuple[datetime, datetime]] | None) -> list[tuple[datetime, datetime]]:
-        if open_times is None:
-            return []
-        edges = [start, *(min(max(edge, start), end) for span in sorted(open_times) for edge in span), end]
-        return [(shuts, opens) for shuts, opens in zip(edges[::2], edges[1::2], strict=True) if shuts < opens]
+class _Drawing:
+    """The marks of one job."""
 
-    try:
-        return isolated(type(policy).__module__, lambda: gaps(policy.open_times(start, end, server.zone)))
-    except JobguardError:
-        return []
+    def __init__(self, job: Surveyed, enforced: Sequence[Selected], start: datetime) -> None:
+        self._job, self._start, self._now = job, start, job.snapshot.server.now
+        self._windows = {each.name for each in enforced if keeps_hours(each.policy)}
+        self._delay = self._delay_in_force([each for each in enforced if each.name not in self._windows])
+
+    def runs(self, rows: Iterable[SlicedRuns], slice_seconds: int) -> Iterator[Mark]:
+        marks = sorted(Mark(row.result, row.began, row.ended, row.runs, _note(row)) for row in rows)
+        yield from _joined(marks, slice_seconds)
+        for run in self._job.caught.finished if self._job.status.attached else ():
+            if run.ended >= self._start:
+                yield Mark(run.result, self._at(run.started), self._at(run.ended))
+        if since := self._job.status.running_since:
+            yield Mark("running", self._at(since), self._at(self._now))
+
+    def pauses(self, actions: Sequence[LoggedAction]) -> Iterator[Mark]:
+        """`actions` are oldest first."""
+        paused_until, ended_at = self._job.status.paused_until, None
+        for action in reversed(actions):
+            if action.action in ("resume", "detach"):
+                ended_at = action.done_at
+            elif action.action == "pause" and action.paused_until:
+                # A pause that gave the job's name outlasts a resume that gave a pattern.
+                still_holds = action.paused_until == paused_until and action.reason == self._job.status.pause_reason
+                end = action.paused_until if still_holds or not ended_at else min(action.paused_until, ended_at)
+                if end > self._start:
+                    yield Mark(
+                        "paused", self._at(action.done_at), self._at(end), 1, f"{action.done_by}: {action.reason}"
+                    )
+
+    def delays(self, rows: Sequence[SlicedRuns]) -> Iterator[Mark]:
+        """From a failure, for as long as a policy then skipped the job's starts, or until it next ran."""
+        delay, failed_at = None, None
+        for row in sorted(rows, key=lambda each: each.began):
+            if row.result != "skipped":
+                if delay:
+                    yield delay._replace(ended=max(delay.began, min(delay.ended, row.began)))
+                delay, failed_at = None, row.ended if row.result in ("failed", "stopped") else None
+            elif row.held_until and failed_at is not None and row.policy not in (PAUSE, *self._windows):
+                delay = Mark("delayed", failed_at, row.held_until, 1, _note(row))
+        if delay and not self._delay:
+            yield delay._replace(ended=min(delay.ended, self._at(self._now)))
+        if self._delay:
+            yield self._delay
+
+    def ahead(self, planner: Planner, hours: Hours) -> Iterator[Mark]:
+        snapshot, status, state = self._job.snapshot, self._job.status, self._job.caught.state
+        if not status.enabled or snapshot.queue:
+            return
+        hold = None
+        if status.paused_until and not status.unguarded:
+            hold = Span(self._now, status.paused_until, f"paused: {status.pause_reason}")
+        if self._delay and not (hold and self._at(hold.end) >= self._delay.ended):
+            hold = Span(self._now, self._start + self._delay.ended * SECOND, self._delay.note)
+        usual = sorted(state.lengths)[len(state.lengths) // 2] if state.lengths else 0
+        for began, ended, why_not in planner.starts(snapshot.as_configured(), hours, hold):
+            runs = 1 if began == ended else 0
+            yield (
+                Mark("barred", began, ended, runs, why_not) if why_not else Mark("planned", began, ended + usual, runs)
+            )
+
+    def _delay_in_force(self, policies: Sequence[Selected]) -> Mark | None:
+        failures = self._job.caught.state.failures
+        if not (self._job.status.streak and failures):
+            return None
+        foreseeing = [each for each in policies if each.policy and each.policy.answers_ahead()]
+        answers = Situation(self._job.snapshot, self._job.caught).ask(foreseeing, self._now, starting=True)
+        skips = [(skip.until, each.name, skip.reason) for each, said in answers if (skip := said.skip()) and skip.until]
+        if not skips:
+            return None
+        until, policy, reason = max(skips)
+        end = self._at(min(until, self._now + AHEAD))
+        return Mark("delayed", round(failures[-1] - self._start.timestamp()), end, 1, f"{policy}: {reason}")
+
+    def _at(self, moment: datetime) -> int:
+        return (moment - self._start) // SECOND
+
+
+def _note(row: SlicedRuns) -> str:
+    reason = None if row.reason == NO_OBJECTION else row.reason
+    if reason and row.policy:
+        reason = f"{'paused' if row.policy == PAUSE else row.policy}: {reason}"
+    return "; ".join(filter(None, [reason, row.observed]))
+
+
+def _joined(marks: Iterable[Mark], slice_seconds: int) -> Iterator[Mark]:
+    """Slices that are each full of runs, and follow each other, become one mark."""
+    last = None
+    for mark in marks:
+        is_alike = last and (last.kind, last.note) == (mark.kind, mark.note) and min(last.runs, mark.runs) > 1
+        if last and is_alike and mark.began - last.ended < slice_seconds:
+            last = last._replace(ended=max(last.ended, mark.ended), runs=last.runs + mark.runs)
+            continue
+        if last:
+            yield last
+        last = mark
+    if last:
+        yield last

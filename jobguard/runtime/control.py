@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from jobguard.config.selector import Selector
-from jobguard.model.errors import JobguardError, UnreachableError
+from jobguard.model.errors import JobguardError, NoMatchError, UnreachableError
 from jobguard.model.header import OURS
 from jobguard.model.inspection import command_for, header_fault, overwritten
 from jobguard.model.job import Alert
@@ -37,7 +37,7 @@ def subjects(store: Store, selector: Selector, action: Action) -> tuple[Server, 
     found = [Subject(each, selector.names(each.job)) for each in snapshots]
     found = [each for each in found if each.snapshot.enrolment or each.by_name or action == "pause"]
     if not found and action != "detach":
-        raise JobguardError("None of those jobs is attached. Run `jobguard attach` on them.")
+        raise NoMatchError("None of those jobs is attached", ". Run `jobguard attach` on them.")
     return server, found
 
 

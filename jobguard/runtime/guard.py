@@ -49,7 +49,7 @@ class Guard:
             self._libraries, self._rows = {}, rows
         if path not in self._libraries:
             found = [*self.inline, *(sources.from_path_in_time(path) if path else ()), *sources.from_rows(*rows)]
-            self._libraries[path] = Library(found, self.catalog, path, self.jobs_called)
+            self._libraries[path] = Library(found, self.catalog, path, self.jobs_called, server.name)
         return self._libraries[path]
 
     def library_of(self, snapshot: Snapshot) -> Library:

@@ -13,7 +13,7 @@ from jobguard.engine.policy import keeps_hours
 from jobguard.engine.situation import Situation
 from jobguard.engine.verdict import wanted_on_error
 from jobguard.engine.workload import QueuePolicy
-from jobguard.model.errors import JobguardError
+from jobguard.model.errors import JobguardError, NoMatchError
 from jobguard.model.header import own_start, own_steps
 from jobguard.model.inspection import checks_in_sql, overwritten
 from jobguard.model.job import GO_TO, ON_SUCCESS, QUIT_FAILURE, SWEEP_JOB, SWEEP_STEP, Job
@@ -89,7 +89,7 @@ def plan(guard: Guard, selector: Selector | None, options: Options) -> list[Plan
         if wanted:
             plans.append(planner.plan(snapshot, options, named=is_named(snapshot.job, selection)))
     if not plans:
-        raise JobguardError("No policy selects any job. Check --policies, or name the jobs to attach.")
+        raise NoMatchError("No policy selects any job", ". Check --policies, or name the jobs to attach.")
     for job in (each.job for each in snapshots if each.job.name == SWEEP_JOB and each.enrolment is None):
         plans += _repointing_the_sweep(job, options.launcher)
     return plans

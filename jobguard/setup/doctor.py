@@ -15,7 +15,6 @@ from jobguard.engine.policy import keeps_hours
 from jobguard.engine.queueing import REATTACH, misfit, why_stranded
 from jobguard.engine.situation import Situation
 from jobguard.model import header
-from jobguard.model.durations import format_duration
 from jobguard.model.errors import JobguardError
 from jobguard.model.inspection import command_for, header_fault
 from jobguard.model.job import ON_SUCCESS
@@ -25,6 +24,7 @@ from jobguard.model.snapshot import Enrolment, Snapshot
 from jobguard.model.text import count, fold, matches
 from jobguard.model.times import show
 from jobguard.reports import timetables
+from jobguard.reports.status import sweep_trouble
 from jobguard.runtime.coverage import missing_guard
 from jobguard.runtime.gather import Gatherer
 from jobguard.runtime.guard import Guard
@@ -62,7 +62,7 @@ def examine(connect: Callable[[], Guard]) -> list[Finding]:
     return findings
 
 
-Found = Iterator[tuple[Literal["warning", "problem"], str, str]]
+Found = Iterator[tuple[Literal["ok", "warning", "problem"], str, str | None]]
 
 
 class _Doctor:
@@ -83,6 +83,7 @@ class _Doctor:
             "time zone": self._time_zone,
             "plugins": self._plugins,
             "policies": self._policies,
+            **({"servers": self._servers} if any(each.for_other_servers for each in self._libraries) else {}),
             "coverage": self._coverage,
             "folders": self._folders,
             "steps": self._steps,
@@ -129,6 +130,10 @@ class _Doctor:
                 for key, pattern in self._idle_patterns(Selector.read(entry.raw) or Selector()):
                     text = f"In the policy '{entry.name}', {key} has '{pattern.text}', which matches nothing."
                     yield "warning", text, "Correct or remove it. The wildcards are * and ?."
+
+    def _servers(self) -> Found:
+        names = sorted({f"'{each.name}'" for library in self._libraries for each in library.for_other_servers})
+        yield "ok", f"This server is {self.server.name}, so these policies do not apply here: {', '.join(names)}.", None
 
     def _idle_patterns(self, selector: Selector) -> Iterator[tuple[str, Pattern]]:
         for key, patterns in selector._asdict().items():
@@ -280,7 +285,5 @@ class _Doctor:
         cure = "Check the job 'jobguard sweep', or whatever else runs `jobguard sweep` every minute."
         if self._guard.store.agent_is_down():
             yield "problem", "SQL Server Agent is not running.", "Start it. Until then no job runs, whatever it shows."
-        if self.server.swept is None:
-            yield "warning", "No sweep has run yet.", cure
-        elif (age := abs(self.server.now - self.server.swept)) > self.server.sweep_allowance:
-            yield "problem", f"The last sweep was {format_duration(age)} ago.", cure
+        if trouble := sweep_trouble(self.server):
+            yield "problem" if self.server.swept else "warning", trouble, cure

@@ -20,6 +20,7 @@ from jobguard.setup import attach
 from jobguard.setup.doctor import Finding
 from jobguard.store import admin, agent, timetables
 from jobguard.store.operations import When
+from jobguard.store.rows import RunFilter
 
 FAILING_COMMAND = "RAISERROR(N'The jobguard self-test fails this step on purpose.', 16, 1);"
 SLOW_COMMAND = "WAITFOR DELAY '00:05:00';"
@@ -168,7 +169,7 @@ class _Trial:
         if passed:
             return Finding("ok", f"{self.topic}: {what}", expected)
         snapshot = self._store.snapshot(self._name)
-        runs, _ = self._store.runs(snapshot.job.job_id, 1)
+        runs = self._store.runs(1, RunFilter([snapshot.job.job_id]))
         effect_error = snapshot.enrolment.effect_error if snapshot.enrolment else None
         reason = runs[0].reason if runs else None
         seen = effect_error or reason or "nothing"

@@ -1,5 +1,6 @@
 """What the `Store` reads besides snapshots."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal, NamedTuple
 
@@ -62,6 +63,7 @@ class LedgerRun(NamedTuple):
 class LoggedAction(NamedTuple):
     """Something that a person did to a job."""
 
+    job_id: str
     job_name: str
     action: str
     reason: str | None
@@ -70,11 +72,32 @@ class LoggedAction(NamedTuple):
     done_at: datetime
 
 
-class SliceCount(NamedTuple):
+class RunFilter(NamedTuple):
+    job_ids: Sequence[str] | None = None
+    since: datetime | None = None
+    results: Sequence[str] = ()
+    observed: bool = False
+    """Only runs that an observing policy would have changed."""
+
+
+class SlicedRuns(NamedTuple):
+    """A job's runs with one result in one slice of time. Times are seconds from the start of the timeline."""
+
     job_id: str
-    slice: int
     result: str
+    policy: str | None
     runs: int
+    began: int
+    ended: int
+    held_until: int | None
+    reason: str | None
+    observed: str | None
+
+
+class ObservedRuns(NamedTuple):
+    job_id: str
+    observed: str
+    times: int
 
 
 class Archive(NamedTuple):

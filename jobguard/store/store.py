@@ -23,9 +23,11 @@ from jobguard.store.rows import (
     JobName,
     LedgerRun,
     LoggedAction,
+    ObservedRuns,
     Operator,
+    RunFilter,
     Scalar,
-    SliceCount,
+    SlicedRuns,
     Waiting,
 )
 
@@ -118,14 +120,18 @@ class Store:
             by_name=by_name if action in ("pause", "resume") else None,
         )
 
-    def runs(self, job_id: str | None, most: int) -> tuple[list[LedgerRun], list[LoggedAction]]:
-        """The newest runs, and the newest actions of people."""
-        results = self.backend.call("jobguard.read_runs", job_id=job_id, most=most)
-        return results.rows(LedgerRun), results.rows(LoggedAction)
+    def runs(self, most: int, wanted: RunFilter) -> list[LedgerRun]:
+        """The newest. One whose outcome is still unread is given whatever results are wanted."""
+        more = {"results": list(wanted.results) or None, "observed": wanted.observed}
+        return self.backend.call("jobguard.read_runs", most=most, **_of_jobs_since(wanted), **more).rows(LedgerRun)
 
-    def timeline(self, since: datetime, slice_seconds: int) -> list[SliceCount]:
+    def actions(self, most: int, wanted: RunFilter) -> list[LoggedAction]:
+        """The newest things that people did."""
+        return self.backend.call("jobguard.read_actions", most=most, **_of_jobs_since(wanted)).rows(LoggedAction)
+
+    def timeline(self, since: datetime, slice_seconds: int) -> tuple[list[SlicedRuns], list[ObservedRuns]]:
         results = self.backend.call("jobguard.read_timeline", since=stamp(since), slice_seconds=slice_seconds)
-        return results.rows(SliceCount)
+        return results.rows(SlicedRuns), results.rows(ObservedRuns)
 
     # What only a sysadmin does.
 
@@ -244,3 +250,8 @@ class Store:
             "FROM msdb.jobguard.undelivered GROUP BY recipient, notifier"
         )
         return self.backend.read(select).rows(Backlog)
+
+
+def _of_jobs_since(wanted: RunFilter) -> dict[str, object]:
+    job_ids = None if wanted.job_ids is None else [{"job_id": each} for each in wanted.job_ids]
+    return {"job_ids": job_ids, "since": wanted.since and stamp(wanted.since)}

@@ -10,6 +10,7 @@ from functools import partial
 from jobguard.engine.isolation import TooSlowError, within
 from jobguard.model.durations import format_duration
 from jobguard.model.errors import JobguardError, UnreachableError, describe
+from jobguard.reports.status import Survey, survey
 from jobguard.runtime.guard import Guard
 from jobguard.runtime.visits import Log
 from jobguard.store.backend import Backend
@@ -20,19 +21,32 @@ from jobguard.sweep.run import Swept, sweep
 class Sweeper:
     """It keeps its connection from one sweep to the next, and makes another after any failure."""
 
-    def __init__(self, name: str, connect: Callable[[], Backend], policy_path: str | None, deadline: timedelta) -> None:
-        """`name` stands for the server until it has given its own."""
+    def __init__(
+        self,
+        name: str,
+        connect: Callable[[], Backend],
+        policy_path: str | None,
+        deadline: timedelta,
+        *,
+        surveys: bool = False,
+    ) -> None:
         self.name, self._connect, self._policy_path, self._deadline = name, connect, policy_path, deadline
         self._idle: list[Backend] = []
+        self._surveys = surveys
+        self.survey: Survey | None = None
+        """How the jobs stood after the latest sweep, if it `surveys` them and that sweep finished."""
 
     def once(self, every: timedelta | None = None) -> Swept:
         """With `every`, nobody reads an exit code, so the server is told of a failure."""
         try:
-            return within(self._deadline.total_seconds(), partial(self._sweep, every))
+            swept, self.survey = within(self._deadline.total_seconds(), partial(self._sweep, every))
+            return swept._replace(server=self.name)
         except TooSlowError:
-            return Swept(self.name, 0, [], [f"The sweep gave up after {format_duration(self._deadline)}."])
+            fault = f"The sweep gave up after {format_duration(self._deadline)}."
         except JobguardError as error:
-            return Swept(self.name, 0, [], [str(error)])
+            fault = str(error)
+        self.survey = None
+        return Swept(self.name, 0, [], [fault])
 
     def repeat(self, every: timedelta, stop: threading.Event, report: Callable[[Swept], None]) -> None:
         """A sweep that overruns is followed by the next at once, and no sweep is made up."""
@@ -46,20 +60,21 @@ class Sweeper:
         while self._idle:
             self._idle.pop().close()
 
-    def _sweep(self, every: timedelta | None) -> Swept:
+    def _sweep(self, every: timedelta | None) -> tuple[Swept, Survey | None]:
         """It has its connection to itself, since it goes on running if it is given up on."""
         store, log = Store(self._idle.pop() if self._idle else self._connect()), Log()
         try:
-            swept = sweep(Guard(store, self._policy_path), every, log)
+            guard = Guard(store, self._policy_path)
+            swept = sweep(guard, every, log)
             if every and log.has_untold_faults:
                 store.tell_sweep_failed(" ".join(swept.faults))
+            surveyed = survey(guard) if self._surveys else None
         except Exception as error:
             if every and not isinstance(error, UnreachableError):
                 with suppress(JobguardError):
                     store.tell_sweep_failed(describe(error))
             store.backend.close()
             raise
-        self.name = swept.server
         self.close()
         self._idle.append(store.backend)
-        return swept
+        return swept, surveyed

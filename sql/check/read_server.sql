@@ -18,7 +18,8 @@ BEGIN
     SELECT c.utc, c.offset_minutes, 1 AS schema_version, s.schema_version AS installed_version, s.timezone,
         s.operator, s.swept_at, s.policy_path, s.launcher, s.auto_attach, s.retention_days, s.sweep_gap,
         s.sweep_allowance, @agent_started AS agent_started, @agent_last_seen AS agent_last_seen,
-        CAST(@@SERVERNAME AS nvarchar(128)) AS name, SUSER_SNAME() AS login_name,
+        ISNULL(CAST(@@SERVERNAME AS nvarchar(128)), CAST(SERVERPROPERTY('ServerName') AS nvarchar(128))) AS name,
+        SUSER_SNAME() AS login_name,
         IS_SRVROLEMEMBER(N'sysadmin') AS sysadmin,
         (SELECT has_cmdexec FROM jobguard.platform) AS has_cmdexec
     FROM jobguard.settings AS s

@@ -3,6 +3,7 @@
 import pytest
 
 from jobguard.model.errors import JobguardError
+from jobguard.store.rows import RunFilter
 from jobguard.testing import Sandbox
 from tests.support.site import at, on_demand, policy
 
@@ -36,7 +37,7 @@ def test_observe_records_and_changes_nothing(site):
     before = site.definition("ETL")
     assert results(box, "failed", "failed") == ["failed", "failed"]
     assert site.definition("ETL") == before and box.notices() == []
-    observed = site.store.runs(None, 1)[0][0].observed
+    observed = site.store.runs(1, RunFilter())[0].observed
     assert all(words in observed for words in ("would skip", "disable the job", "mute alerts"))
 
 

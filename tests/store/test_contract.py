@@ -9,6 +9,7 @@ from jobguard.model.errors import ConflictError, JobguardError
 from jobguard.reports.status import status_of
 from jobguard.runtime.check import check
 from jobguard.store import admin
+from jobguard.store.rows import RunFilter
 from tests.support.site import at, on_demand, policy
 
 ODD_NAME = "Clôture 数据 100% 'x' [y] \"z\" <b> $(A) \\"
@@ -120,7 +121,7 @@ def test_a_run_lost_unseen_is_unknown_and_never_a_success(site):
     box.start("ETL", "failed")
     box.agent.tables.purge_history()
     box.sweep()
-    assert [row.result for row in site.store.runs(None, 9)[0]].count("unknown") == 1
+    assert [row.result for row in site.store.runs(9, RunFilter())].count("unknown") == 1
     assert streak(site) == 2
 
 
@@ -176,7 +177,7 @@ def test_a_pause_skips_until_its_end_and_is_recorded(site):
     assert site.definition(ODD_NAME) == before
     assert box.start(ODD_NAME, at="2027-03-01 10:59:50").reason == "patch night"
     assert not box.start(ODD_NAME, at="2027-03-01 11:00").skipped
-    action = site.store.runs(None, 1)[1][0]
+    action = site.store.actions(1, RunFilter())[0]
     assert (action.action, action.reason) == ("pause", "patch night") and action.done_by
 
 
@@ -213,7 +214,7 @@ def test_the_sweep_prunes_by_the_retention_setting(site):
     box.start("ETL", "failed")
     box.start("ETL", "failed", at="2027-03-03 08:00")
     box.sweep("2027-03-04 08:00")
-    assert len(site.store.runs(None, 9)[0]) == 1 and streak(site) == 2
+    assert len(site.store.runs(9, RunFilter())) == 1 and streak(site) == 2
     assert site.store.snapshots()[0].swept == at("2027-03-04 08:00")
 
 

@@ -9,6 +9,7 @@ import pytest
 from jobguard.client import Client
 from jobguard.model.errors import JobguardError
 from jobguard.store.queue import Queue, Result, Terms
+from jobguard.store.rows import RunFilter
 from tests.support.site import EngineSite, on_demand, policy
 
 LOAD = Terms("load", max_attempts=2, retry_seconds=600)
@@ -250,5 +251,5 @@ def test_a_run_whose_outcome_was_lost_does_not_mark_its_requests_done(site):
     box.start("Import", "failed")
     box.agent.tables.purge_history()
     box.sweep()
-    assert "unknown" in [run.result for run in site.store.runs(None, 9)[0]]
+    assert "unknown" in [run.result for run in site.store.runs(9, RunFilter())]
     assert states(site) == [("failed", 1)]

@@ -181,7 +181,7 @@ def test_a_sweep_gives_up_at_its_deadline_and_goes_on_to_the_next_server(embedde
     code = main(["sweep", "--deadline", "1s", "--embedded", str(hung), "--embedded", str(embedded_site.path)])
     released.set()
     printed = capsys.readouterr()
-    assert code == 1 and "gave up after 1s" in printed.err and "on embedded: 0 actions, 0 faults" in printed.out
+    assert code == 1 and "gave up after 1s" in printed.err and "on agent: 0 actions, 0 faults" in printed.out
 
 
 class Chatty(Policy):

@@ -5,8 +5,10 @@ from datetime import timedelta
 import pytest
 
 from jobguard.embedded.jobs import attach_jobs
-from jobguard.reports.status import history, status_of
+from jobguard.reports import history
+from jobguard.reports.status import status_of
 from jobguard.setup.attach import Options
+from jobguard.store.rows import RunFilter
 from jobguard.testing import Sandbox
 from plugins.time_limit import TimeLimit
 from tests.plugins.facts import refusal
@@ -32,7 +34,7 @@ def test_a_long_run_is_told_once_and_then_stopped_as_a_failure(site, header):
         box.hold("Load")
         assert sweeps(box, 30, 31, 60, 61, 62) == [[], ["long_running"], [], ["stopped"], []]
         assert (box.finish("Load"), streak(box)) == ("stopped", failures)
-    runs, _ = history(site.store, [site.store.snapshot("Load")], 10)
+    runs = history.runs(site.store, [site.store.snapshot("Load")], 10, RunFilter())
     assert [(run.result, run.policy) for run in runs] == [("stopped", "time_limit")] * 2
 
 
@@ -84,7 +86,7 @@ def test_an_observing_limit_stops_nothing_and_shows_in_history(site):
     box.add_job("Load")
     box.hold("Load")
     assert sweeps(box, 61) == [[]] and box.finish("Load") == "succeeded" and box.sweep() == []
-    (run,), _ = history(site.store, [site.store.snapshot("Load")], 10)
+    (run,) = history.runs(site.store, [site.store.snapshot("Load")], 10, RunFilter())
     assert "'time_limit' would stop the run" in run.observed
 
 

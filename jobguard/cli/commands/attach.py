@@ -3,9 +3,13 @@
 import os
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from collections.abc import Mapping
+from functools import partial
+from typing import NamedTuple
 
-from jobguard.cli import connection, interpreter, options
-from jobguard.cli.output import print_json, print_table, warn, with_progress
+from jobguard.cli import connection, estate, interpreter, options
+from jobguard.cli.output import warn, with_progress
+from jobguard.cli.targets import Target
 from jobguard.model.errors import JobguardError, UnreachableError
 from jobguard.model.job import SWEEP_JOB
 from jobguard.model.text import count
@@ -15,6 +19,11 @@ from jobguard.store.msdb import script
 from jobguard.store.store import Store
 
 _PRINTED = ("job", "action", "policies", "on_error", "notes")
+
+
+class _Planned(NamedTuple):
+    store: Store
+    plans: list[Plan]
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -35,43 +44,59 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     interpreter.add_arguments(parser)
     options.add_script(parser)
+    estate.add_arguments(parser, deadline="15m")
 
 
 def run(args: Namespace) -> int:
     if args.header is False and args.sql_header is not None:
         raise JobguardError("Give --no-header or a kind of header, not both.")
-    guard = connection.open_guard(args)
     if args.policies and not os.path.exists(args.policies):
         raise JobguardError(f"There is no file or folder {args.policies}.")
-    plans = plan(
-        guard,
-        options.selector(args),
-        Options(interpreter.launcher(args), args.header, args.on_error, args.proxy, args.script, args.sql_header),
-    )
+    servers = estate.Estate(args)
+    servers.refuse_a_script()
+    is_for_real = not (args.script or args.plan)
+    # With nobody to ask in between, no server has to wait for another's plan.
+    in_one_go = is_for_real and args.yes and servers.is_several
+    planned = servers.ask((lambda server: _carried_out(_plan(server))) if in_one_go else _plan)
+    if args.script:
+        _print_script([each for _, each in _plans_of(planned)])
+    elif not args.json:
+        rows = ((target, _row(each)) for target, each in _plans_of(planned))
+        servers.print_table(["Job", "Plan", "Policies", "On error", "Notes"], rows)
+    wanted = [each for _, each in _plans_of(planned) if each.operations]
+    if wanted and is_for_real:
+        if not in_one_go:
+            _confirm(args, sum(each.job != SWEEP_JOB for each in wanted))
+            planned = servers.run({target: partial(_carried_out, each) for target, each in planned.items()})
+        if not args.json:
+            print(f"Attached {count(sum(bool(each.operations) for _, each in _plans_of(planned)), 'job')}.")
+    if args.json and not args.script:
+        servers.print_json(
+            (target, {key: getattr(each, key) for key in _PRINTED}) for target, each in _plans_of(planned)
+        )
+    refused = [(target, each) for target, each in _plans_of(planned) if each.action == "refuse"]
+    for target, each in refused:
+        warn(f"{servers.prefix(target)}'{each.job}' cannot be attached. {each.notes[0]}")
+    return servers.exit_code(not refused)
+
+
+def _plan(args: Namespace) -> _Planned:
+    guard, launcher = connection.open_guard(args), interpreter.launcher(args)
+    chosen = Options(launcher, args.header, args.on_error, args.proxy, args.script, args.sql_header)
+    plans = plan(guard, options.selector(args), chosen)
     wanted = [each for each in plans if each.operations]
     starts_python = any(each.starts_python for each in wanted)
     policy_paths = [each.policy_path for each in wanted if each.policy_path]
-    interpreter.require_safe_paths(args, interpreter.launcher(args).python if starts_python else None, policy_paths)
-    if args.script:
-        _print_script(plans)
-    elif not args.json:
-        rows = (
-            [each.job, each.action, ", ".join(each.policies), each.on_error, " ".join(each.notes)] for each in plans
-        )
-        print_table(["Job", "Plan", "Policies", "On error", "Notes"], rows)
-    if wanted and not args.script and not args.plan:
-        _confirm(args, sum(each.job != SWEEP_JOB for each in wanted))
-        for timetable in timetables_of(plans):
-            guard.store.run([timetable])
-        plans = [_carried_out(guard.store, each) for each in with_progress(plans, "Attaching")]
-        if not args.json:
-            print(f"Attached {count(sum(bool(each.operations) for each in plans), 'job')}.")
-    if args.json and not args.script:
-        print_json([{key: getattr(each, key) for key in _PRINTED} for each in plans])
-    refused = [each for each in plans if each.action == "refuse"]
-    for each in refused:
-        warn(f"'{each.job}' cannot be attached. {each.notes[0]}")
-    return 1 if refused else 0
+    interpreter.require_safe_paths(args, launcher.python if starts_python else None, policy_paths)
+    return _Planned(guard.store, plans)
+
+
+def _plans_of(planned: Mapping[Target, _Planned]) -> list[tuple[Target, Plan]]:
+    return [(target, each) for target, (_, plans) in planned.items() for each in plans]
+
+
+def _row(plan: Plan) -> list[object]:
+    return [plan.job, plan.action, ", ".join(plan.policies), plan.on_error, " ".join(plan.notes)]
 
 
 def _confirm(args: Namespace, jobs: int) -> None:
@@ -84,7 +109,14 @@ def _confirm(args: Namespace, jobs: int) -> None:
         raise JobguardError("Nothing was attached.")
 
 
-def _carried_out(store: Store, plan: Plan) -> Plan:
+def _carried_out(planned: _Planned) -> _Planned:
+    store, plans = planned
+    for timetable in timetables_of(plans):
+        store.run([timetable])
+    return _Planned(store, [_attached(store, each) for each in with_progress(plans, "Attaching")])
+
+
+def _attached(store: Store, plan: Plan) -> Plan:
     try:
         if plan.operations:
             store.run(plan.operations)

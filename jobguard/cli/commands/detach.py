@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from jobguard.cli import controls, options
+from jobguard.cli import controls, estate, options
 from jobguard.store import admin
 from jobguard.store.msdb import script
 
@@ -13,9 +13,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    control = controls.Control(args, "detach")
-    if args.script:
-        batches = [script.statements([admin.detach(each.snapshot.job.name, args.reason)]) for each in control.subjects]
-        print(script.as_script(batches, ["Run `jobguard attach` on these jobs."]), end="")
-        return 0
-    return control.report(control.carry_out(), lambda _: "detached")
+    if not args.script:
+        return controls.on_each_server(
+            args, lambda server: controls.Control(server, "detach").carry_out(), lambda *_: "detached"
+        )
+    estate.Estate(args).refuse_a_script()
+    subjects = controls.Control(args, "detach").subjects
+    batches = [script.statements([admin.detach(each.snapshot.job.name, args.reason)]) for each in subjects]
+    print(script.as_script(batches, ["Run `jobguard attach` on these jobs."]), end="")
+    return 0

@@ -3,8 +3,8 @@
 import time
 from argparse import ArgumentParser, Namespace
 
-from jobguard.cli import connection, interpreter, options
-from jobguard.cli.output import inert, print_json
+from jobguard.cli import connection, estate, interpreter, options
+from jobguard.cli.output import inert, plain, without_passwords
 from jobguard.embedded.sqlite.backend import Sqlite
 from jobguard.model.errors import JobguardError
 from jobguard.runtime.guard import Guard
@@ -23,23 +23,31 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--proxy", metavar="NAME", help="the proxy for its header")
     options.add_header_kind(parser)
     interpreter.add_arguments(parser)
+    estate.add_arguments(parser, deadline="15m")
 
 
 def run(args: Namespace) -> int:
+    servers, answers = estate.Estate(args), {}
+    for target, findings in servers.as_they_answer(_examine):
+        answers[target] = findings
+        for each in () if args.json else findings:
+            print(inert(f"{each.level:<8} {servers.prefix(target)}{each.topic}: {each.text}"))
+            if each.cure:
+                print(inert(f"{'':<8} Cure: {each.cure}"))
+    found = [(target, each) for target in servers.targets for each in answers.get(target, ())]
+    if args.json:
+        servers.print_json((target, plain(each)) for target, each in found)
+    return servers.exit_code(all(each.level != "problem" for _, each in found))
+
+
+def _examine(args: Namespace) -> list[Finding]:
     findings = examine(lambda: connection.open_guard(args))
     if args.self_test and findings[0].level == "ok":
         try:
             findings += _self_test(args)
         except JobguardError as error:
             findings.append(Finding("problem", "self-test", str(error)))
-    if args.json:
-        print_json(findings)
-    else:
-        for each in findings:
-            print(inert(f"{each.level:<8} {each.topic}: {each.text}"))
-            if each.cure:
-                print(inert(f"{'':<8} Cure: {each.cure}"))
-    return 1 if any(each.level == "problem" for each in findings) else 0
+    return [each._replace(text=without_passwords(each.text)) for each in findings]
 
 
 def _self_test(args: Namespace) -> list[Finding]:

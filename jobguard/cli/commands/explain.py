@@ -7,7 +7,7 @@ from jobguard.cli import connection, options
 from jobguard.cli.output import inert, print_json
 from jobguard.model.times import parse_moment, show
 from jobguard.reports import explain
-from jobguard.reports.page import remarks
+from jobguard.reports.status import in_force
 from jobguard.runtime.lookup import as_adopted
 
 
@@ -40,7 +40,7 @@ def run(args: Namespace) -> int:
     lines += [
         "" if it.policies else "No policy selects the job.",
         f"Streak: {it.status.streak}. Last success: {success}." + " Its header is in T-SQL." * it.status.sql_header,
-        *(each[0].upper() + each[1:] + "." for each in remarks(it.status, zone)),
+        *(each[0].upper() + each[1:] + "." for each in (*it.status.attention, *in_force(it.status, zone))),
         f"Next work: {show(it.next_work, zone) if it.next_work else f'none planned; {it.no_next_work}'}.",
     ]
     print(*map(inert, lines), sep="\n")

@@ -3,9 +3,11 @@
 import os
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from jobguard.cli import connection, interpreter, options
+from jobguard.cli import connection, estate, interpreter, options
 from jobguard.cli.output import inert, print_json, warn
+from jobguard.cli.targets import named_targets
 from jobguard.model.errors import JobguardError
 from jobguard.model.snapshot import Server
 from jobguard.model.text import count
@@ -13,6 +15,13 @@ from jobguard.setup import install, upgrade
 from jobguard.store.backend import SCHEMA_VERSION
 from jobguard.store.msdb import schema, script
 from jobguard.store.store import Store
+
+
+class _Installed(NamedTuple):
+    server: Server
+    review: upgrade.Review
+    python: str | None
+    unguarded: Sequence[str]
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -36,11 +45,44 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--no-sweep-job", action="store_true", help="do not create the sweep job")
     interpreter.add_arguments(parser)
     options.add_script(parser)
+    estate.add_arguments(parser, deadline="15m")
 
 
 def run(args: Namespace) -> int:
-    folder = _existing(args.policies) if args.policies else None
-    store = _store(args)
+    servers, answers = estate.Estate(args), {}
+    servers.refuse_a_script()
+    args.policies = _existing(args.policies) if args.policies else None
+    if args.script:
+        # A script is written with no server, unless one is named.
+        store = Store(connection.open_backend(args)) if named_targets(args) else None
+        _print_script(store, _planned(args, store)[1])
+        return 0
+    for target, installed in servers.as_they_answer(_install):
+        answers[target] = installed
+        for line in () if args.json else _in_words(installed):
+            print(inert(servers.prefix(target) + line), flush=True)
+    if args.json and servers.is_several:
+        servers.print_json((each, _as_json(answers[each])) for each in servers.targets if each in answers)
+    elif args.json:
+        (installed,) = answers.values()
+        print_json({"server": installed.server.name} | _as_json(installed))
+    return servers.exit_code()
+
+
+def _install(args: Namespace) -> _Installed:
+    for path in args.embedded or ():
+        if not os.path.exists(path):
+            from jobguard.embedded.sqlite.backend import Sqlite
+
+            Sqlite.new().save(path)
+    store = Store(connection.open_backend(args))
+    review, installation = _planned(args, store)
+    unguarded = install.install(store, installation)
+    return _Installed(store.snapshots()[0], review, installation.launcher.python, unguarded)
+
+
+def _planned(args: Namespace, store: Store | None) -> tuple[upgrade.Review, install.Installation]:
+    folder = args.policies
     review = upgrade.review(store, folder)
     for note in review.notes:
         warn(f"{note}.")
@@ -49,7 +91,7 @@ def run(args: Namespace) -> int:
     if review.upgrades and review.headers:
         steps.command("check")  # Raises unless the interpreter that the headers must now start is known.
     interpreter.require_safe_paths(args, steps.python, [*review.policy_paths, *filter(None, [folder])])
-    installation = install.Installation(
+    return review, install.Installation(
         timezone=args.timezone,
         operator=args.operator,
         mail_profile=args.mail_profile,
@@ -62,21 +104,25 @@ def run(args: Namespace) -> int:
         guarded=review.guarded,
         unguarded=review.unguarded,
     )
-    if store is None or args.script:
-        _print_script(store, installation)
-        return 0
-    unguarded = install.install(store, installation)
-    server = store.snapshots()[0]
-    if args.json:
-        about = {"server": server.name, "schema_version": SCHEMA_VERSION, "timezone": server.timezone}
-        settings = {"policies": server.policy_path, "auto_attach": server.auto_attach}
-        print_json(about | settings | {"notes": review.notes, "unguarded": unguarded})
-        return 0
-    print(f"Installed schema version {SCHEMA_VERSION} on {server.name}, whose time zone is {server.zone}.")
-    if review.headers and steps.python:
-        print(f"The steps of {count(review.headers, 'attached job')} start {steps.python}.")
-    print(*map(inert, _advice(server, unguarded)), sep="\n")
-    return 0
+
+
+def _as_json(installed: _Installed) -> dict[str, object]:
+    return {
+        "schema_version": SCHEMA_VERSION,
+        "timezone": installed.server.timezone,
+        "policies": installed.server.policy_path,
+        "auto_attach": installed.server.auto_attach,
+        "notes": installed.review.notes,
+        "unguarded": installed.unguarded,
+    }
+
+
+def _in_words(installed: _Installed) -> Iterator[str]:
+    server, headers = installed.server, installed.review.headers
+    yield f"Installed schema version {SCHEMA_VERSION} on {server.name}, whose time zone is {server.zone}."
+    if headers and installed.python:
+        yield f"The steps of {count(headers, 'attached job')} start {installed.python}."
+    yield from _advice(server, installed.unguarded)
 
 
 def _existing(path: str) -> str:
@@ -88,18 +134,6 @@ def _existing(path: str) -> str:
 def _refuse(problems: Sequence[str]) -> None:
     if problems:
         raise JobguardError("\n".join([*problems, "Nothing was changed. Correct these policies, and install again."]))
-
-
-def _store(args: Namespace) -> Store | None:
-    """A script is written with no server, unless one is named."""
-    if args.script and not connection.named_targets(args):
-        return None
-    for path in args.embedded or ():
-        if not os.path.exists(path) and not args.script:
-            from jobguard.embedded.sqlite.backend import Sqlite
-
-            Sqlite.new().save(path)
-    return Store(connection.open_backend(args))
 
 
 def _print_script(store: Store | None, installation: install.Installation) -> None:

@@ -2,7 +2,6 @@
 
 from argparse import ArgumentParser, Namespace
 from datetime import tzinfo
-from functools import partial
 
 from jobguard.cli import controls, options
 from jobguard.config.library import Library
@@ -24,15 +23,19 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    return controls.on_each_server(args, _pause, _in_words)
+
+
+def _pause(args: Namespace) -> controls.Done:
     control = controls.Control(args, "pause")
     zone = control.server.zone
-    results = control.carry_out(instant(args.until, zone) if args.until else control.server.now + args.length)
+    results, _ = control.carry_out(instant(args.until, zone) if args.until else control.server.now + args.length)
     # With no sources, a library gives each job its last good copy, so a share that hangs cannot hold a pause up.
     library = Library([], Catalog())
     results = [
         _with_cost(result, each.snapshot, library) for result, each in zip(results, control.subjects, strict=True)
     ]
-    return control.report(results, partial(_in_words, zone=zone))
+    return controls.Done(results, zone)
 
 
 def _with_cost(result: ControlResult, snapshot: Snapshot, library: Library) -> ControlResult:

@@ -10,5 +10,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    control = controls.Control(args, "resume")
-    return control.report(control.carry_out(), lambda result: "still paused" if result.paused_until else "resumed")
+    return controls.on_each_server(
+        args,
+        lambda server: controls.Control(server, "resume").carry_out(),
+        lambda result, _: "still paused" if result.paused_until else "resumed",
+    )

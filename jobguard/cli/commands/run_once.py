@@ -10,5 +10,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    control = controls.Control(args, "run_once")
-    return control.report(control.carry_out(), lambda _: "the next start within 24 hours will run")
+    return controls.on_each_server(
+        args,
+        lambda server: controls.Control(server, "run_once").carry_out(),
+        lambda *_: "the next start within 24 hours will run",
+    )

@@ -2,41 +2,51 @@
 
 from argparse import ArgumentParser, Namespace
 
-from jobguard.cli import connection, options
-from jobguard.cli.output import print_json, print_table, warn
-from jobguard.model.errors import JobguardError, describe
-from jobguard.reports import status
-from jobguard.reports.page import remarks
-from jobguard.runtime.coverage import missing_guard
-from jobguard.runtime.lookup import find_jobs
+from jobguard.cli import connection, estate, options
+from jobguard.cli.output import plain, warn
+from jobguard.model.snapshot import Server
+from jobguard.model.times import show
+from jobguard.reports.status import Status, Survey, gravity, in_force, survey, sweep_trouble
+
+_HEADINGS = ("Job", "Streak", "Last success", "Queue", "Notes")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_selection(parser)
     connection.add_policies(parser)
+    parser.add_argument("--attention", action="store_true", help="show only the jobs that need attention")
+    estate.add_arguments(parser, deadline="30s")
 
 
 def run(args: Namespace) -> int:
-    guard, selector = connection.open_guard(args), options.selector(args)
-    server, snapshots = find_jobs(guard.store, selector)
-    snapshots = [
-        each
-        for each in snapshots
-        if each.enrolment or (selector and selector.names(each.job)) or missing_guard(guard, each)
+    servers = estate.Estate(args)
+    surveys = servers.ask(_survey)
+    shown = [
+        (target, found.server, each.status)
+        for target, found in surveys.items()
+        for each in found.jobs
+        if each.status.attention or not args.attention
     ]
-    if selector and not snapshots:
-        raise JobguardError("No attached job matches that selection.")
-    statuses = []
-    for each in snapshots:
-        try:
-            statuses.append(status.status_of(each))
-        except Exception as error:  # One broken job must not hide the rest.
-            warn(f"{each.job.name}: {describe(error)}")
+    shown.sort(key=lambda each: gravity(each[2]))
     if args.json:
-        print_json(statuses, server.zone)
-    else:
-        rows = (
-            [s.job, s.streak, s.last_success, s.open_requests, "; ".join(remarks(s, server.zone))] for s in statuses
-        )
-        print_table(["Job", "Streak", "Last success", "Queue", "In force"], rows, server.zone)
-    return 0 if len(statuses) == len(snapshots) else 1
+        servers.print_json((target, plain(status, server.zone)) for target, server, status in shown)
+    elif shown or (surveys and not args.attention):
+        servers.print_table(_HEADINGS, ((target, _row(status, server)) for target, server, status in shown))
+    elif surveys:
+        print("No job needs attention" + (" on the servers that answered." if servers.failures else "."))
+    return servers.exit_code(not any(each.faults for each in surveys.values()))
+
+
+def _survey(args: Namespace) -> Survey:
+    found = survey(connection.open_guard(args), options.selector(args))
+    for fault in found.faults:
+        warn(fault)
+    if found.server.swept and (trouble := sweep_trouble(found.server)):
+        warn(f"{trouble} Nothing is watching for overdue or unguarded jobs.")
+    return found
+
+
+def _row(status: Status, server: Server) -> list[object]:
+    last_success = status.last_success and show(status.last_success, server.zone)
+    notes = "; ".join([*status.attention, *in_force(status, server.zone)])
+    return [status.job, status.streak, last_success, status.open_requests, f"! {notes}" if status.attention else notes]

@@ -9,10 +9,12 @@ from argparse import ArgumentParser, Namespace
 from contextlib import AbstractContextManager, closing, suppress
 from datetime import datetime, timedelta
 from functools import partial
+from queue import SimpleQueue
 
-from jobguard.cli import connection, options
+from jobguard.cli import connection, estate, options
 from jobguard.cli.deadline import deadline
-from jobguard.cli.output import inert, print_json, warn
+from jobguard.cli.output import inert, print_json, warn, without_passwords
+from jobguard.cli.targets import narrowed
 from jobguard.model.durations import format_duration, parse_duration
 from jobguard.model.errors import JobguardError
 from jobguard.model.text import count
@@ -21,6 +23,7 @@ from jobguard.sweep.sweeper import Sweeper
 
 _LONGEST, _SHORTEST_INTERVAL = timedelta(days=1), timedelta(seconds=1)
 _GRACE_SECONDS, _SECONDS_TO_STOP = 5, 20
+_HIGHEST_PORT = 65535
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -28,41 +31,72 @@ def add_arguments(parser: ArgumentParser) -> None:
     duration = options.read_with(parse_duration)
     parser.add_argument("--every", type=duration, metavar="DURATION", help="keep running, and sweep so often")
     parser.add_argument(
-        "--deadline",
-        type=duration,
-        default=timedelta(minutes=5),
-        metavar="DURATION",
-        help="give up on a server's sweep after so long (default: 5m)",
+        "--metrics-port", type=options.positive, metavar="PORT", help="with --every, serve metrics for Prometheus"
     )
+    parser.add_argument(
+        "--metrics-address", default="127.0.0.1", metavar="ADDRESS", help="where to serve them (default: %(default)s)"
+    )
+    estate.add_arguments(parser, deadline="5m")
 
 
 def run(args: Namespace) -> int:
-    if args.deadline > _LONGEST:
-        raise JobguardError("--deadline is at most a day.")
     if args.every is not None and not _SHORTEST_INTERVAL <= args.every <= _LONGEST:
         raise JobguardError("--every is at least a second and at most a day.")
+    if args.metrics_port and not args.every:
+        raise JobguardError("--metrics-port needs --every. To print metrics once, run `jobguard metrics`.")
     sweepers = [
         Sweeper(
-            f"connection {number}" if way == "connection" else value,  # A connection string may hold a password.
-            partial(connection.open_backend, args, (way, value), query_seconds=60),
+            each.name,
+            partial(connection.open_backend, narrowed(args, each), query_seconds=60),
             args.policies,
             args.deadline,
+            surveys=bool(args.metrics_port),
         )
-        for number, (way, value) in enumerate(connection.targets(args), 1)
+        for each in estate.Estate(args).targets
     ]
+    if args.metrics_port:
+        _serve_metrics(sweepers, args.metrics_address, args.metrics_port)
     return _keep_sweeping(sweepers, args) if args.every else _sweep_once(sweepers, args)
 
 
+def _serve_metrics(sweepers: list[Sweeper], address: str, port: int) -> None:
+    from prometheus_client import CollectorRegistry, start_http_server
+
+    from jobguard.reports.metrics import Metrics
+
+    registry = CollectorRegistry()
+    registry.register(Metrics(lambda: {each.name: each.survey for each in sweepers}))
+    if port > _HIGHEST_PORT:
+        raise JobguardError(f"--metrics-port is at most {_HIGHEST_PORT}.")
+    try:
+        start_http_server(port, address, registry)
+    except OSError as error:
+        raise JobguardError(f"Metrics cannot be served on {address}, port {port} ({error.strerror}).") from None
+
+
 def _sweep_once(sweepers: list[Sweeper], args: Namespace) -> int:
-    results = []
-    for sweeper in sweepers:
-        with _watchdog(args.deadline), closing(sweeper):
-            results.append(sweeper.once())
-        if not args.json:
-            _print(results[-1])
+    ended: SimpleQueue[tuple[Sweeper, Swept]] = SimpleQueue()
+
+    def sweep(sweeper: Sweeper) -> None:
+        with closing(sweeper):
+            swept = _without_passwords(sweeper.once())
+        ended.put((sweeper, swept))
+
+    results: dict[Sweeper, Swept] = {}
+    with _watchdog(args.deadline):
+        for each in sweepers:
+            threading.Thread(target=sweep, args=(each,), daemon=True).start()
+        for _ in sweepers:
+            sweeper, results[sweeper] = ended.get()
+            if not args.json:
+                _print(results[sweeper])
     if args.json:
-        print_json(results)
-    return 1 if any(each.faults for each in results) else 0
+        print_json([results[each] for each in sweepers])
+    return 1 if any(each.faults for each in results.values()) else 0
+
+
+def _without_passwords(swept: Swept) -> Swept:
+    return swept._replace(faults=[without_passwords(each) for each in swept.faults])
 
 
 def _keep_sweeping(sweepers: list[Sweeper], args: Namespace) -> int:
@@ -103,7 +137,7 @@ class _ServiceLog:
             # Sweeping matters more than a log that cannot be written.
             with self._printing, suppress(OSError):
                 if self._as_json:
-                    print(json.dumps({"at": now.isoformat(), **swept._asdict()}))
+                    print(json.dumps({"at": now.isoformat(), **_without_passwords(swept)._asdict()}))
                 else:
                     _print(swept, f"{now:%Y-%m-%d %H:%M:%S} ")
                 sys.stdout.flush()

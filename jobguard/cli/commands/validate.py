@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from jobguard.cli import connection
 from jobguard.cli.output import inert, print_json
+from jobguard.cli.targets import named_targets
 from jobguard.config import sources
 from jobguard.config.library import Library
 from jobguard.engine.catalog import Catalog
@@ -50,7 +51,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     found = {source.name: source for path in args.paths for source in sources.from_path(path)}
     server = None
-    if connection.named_targets(args):
+    if named_targets(args):
         server = Store(connection.open_backend(args)).snapshots()[0]
         if server.policy_path and not args.paths:
             found = {source.name: source for source in sources.from_path_in_time(server.policy_path)}

@@ -19,6 +19,7 @@ from jobguard.embedded.sqlite import (
     notices,
     overrides,
     reads,
+    reports,
     requests,
     runs,
     steps,
@@ -45,7 +46,8 @@ def deliver(db: Session) -> None:
 
 
 _OWN_TRANSACTIONS: list[Procedure] = [
-    *(reads.snapshot, reads.read_runs, reads.read_timeline, reads.read_access, reads.replica_role),
+    *(reads.snapshot, reads.read_access, reads.replica_role),
+    *(reports.read_runs, reports.read_actions, reports.read_timeline),
     *(reads.read_job_names, reads.read_login, archives.read_archives, decisions.commit_decision, verdicts.verdict),
     *(submitting.submit, submitting.submit_many, submitting.wake, submitting.retry, submitting.read_clock),
     *(requests.sleep, requests.next_request, requests.renew),
@@ -73,7 +75,6 @@ class Sqlite(Backend):
             )
         self.session = Session(connection)
         migrate(self.session)
-        self._path = self.session.row("PRAGMA database_list")["file"]
 
     @classmethod
     def new(cls, timezone: str = "UTC") -> Self:
@@ -183,7 +184,7 @@ class Sqlite(Backend):
         return self.session.zone.key
 
     def another(self, query_seconds: int) -> Self:
-        other = self.open(self._path)
+        other = self.open(self.session.path)
         other.session.login, other.session.clock = self.session.login, self.session.clock
         return other
 

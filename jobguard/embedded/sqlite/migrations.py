@@ -28,7 +28,7 @@ _MIGRATIONS = {
         "CREATE TABLE jobguard_reports (request_id INTEGER PRIMARY KEY, attempt INTEGER, progress TEXT, result TEXT)",
         "CREATE VIEW jobguard_platform AS SELECT 1 AS has_cmdexec, 'sa' AS sa",
         "CREATE VIEW jobguard_mail_profile AS SELECT name FROM sysmail_profile",
-        *_columns("server", "agent_is_down INTEGER DEFAULT 0"),
+        *_columns("server", "agent_is_down INTEGER DEFAULT 0, name TEXT"),
         *_columns("syssessions", "agent_start_date TEXT"),
         *_columns(
             "jobguard_settings",

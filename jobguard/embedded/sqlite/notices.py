@@ -134,7 +134,7 @@ def _mail(db: Session, recipient: str, rows: list[Row]) -> None:
     )
     error = None
     try:
-        agent.sp_notify_operator(db, recipient, f"jobguard on embedded: {subject}", body)
+        agent.sp_notify_operator(db, recipient, f"jobguard on {db.server_name()}: {subject}", body)
     except JobguardError as refusal:
         error = str(refusal)
     mark_delivery(db, [row["id"] for row in rows], error)

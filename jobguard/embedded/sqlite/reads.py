@@ -71,11 +71,6 @@ WHERE session_id < (SELECT MAX(session_id) FROM syssessions)"""
 _TIMETABLES = """
 SELECT *, stretches = (SELECT COUNT(*) FROM jobguard_stretches WHERE timetable_id = id) AS is_whole
 FROM jobguard_timetables WHERE id IN (SELECT timetable_id FROM jobguard_jobs WHERE job_id BETWEEN ? AND ?)"""
-_RUNS = """
-SELECT COALESCE(result, CASE WHEN verdict = 'skip' THEN 'skipped' WHEN worked = 0 THEN 'guard_error' END, 'started')
-        AS result,
-    r.id AS run_id, name AS job, owner_sid, r.*
-FROM jobguard_runs AS r CROSS JOIN sysjobs USING (job_id)"""
 
 
 def snapshot(
@@ -101,7 +96,7 @@ def _read_server(db: Session, one: str | None) -> RowSets:
         "installed_version": SCHEMA_VERSION,
         "utc": now,
         "offset_minutes": (now.astimezone(db.zone).utcoffset() or timedelta()).total_seconds() / 60,
-        "name": "embedded",
+        "name": db.server_name(),
         "login_name": db.login,
         "sysadmin": db.is_sysadmin(),
         "agent_last_seen": None if one else db.value(_AGENT_LAST_SEEN),
@@ -144,29 +139,6 @@ def read_job_names(db: Session, name: str) -> RowSets:
 def read_login(db: Session, login: str) -> RowSets:
     db.require_sysadmin("Checking permissions")
     return [[{"answer": _is_sysadmin(db, login)}]]
-
-
-def read_runs(db: Session, most: int, job_id: str | None = None) -> RowSets:
-    if job_id:
-        runs = db.rows(f"{_RUNS} WHERE job_id = ? ORDER BY started_at DESC LIMIT ?", job_id, most)
-    else:
-        runs = db.rows(f"{_RUNS} ORDER BY r.id DESC LIMIT ?", most)
-    actions = db.rows(
-        "SELECT a.*, owner_sid FROM jobguard_actions AS a JOIN sysjobs USING (job_id) "
-        "WHERE job_id = IFNULL(?, job_id) ORDER BY id DESC LIMIT ?",
-        *(job_id, most),
-    )
-    return [db.readable(runs), db.readable(actions)]
-
-
-def read_timeline(db: Session, since: str, slice_seconds: int) -> RowSets:
-    rows = db.rows(
-        "SELECT job_id, owner_sid, (strftime('%s', started_at) - strftime('%s', ?1)) / ?2 AS slice, result, "
-        "COUNT(*) AS runs FROM sysjobs CROSS JOIN jobguard_runs USING (job_id) "
-        "WHERE started_at >= ?1 AND result IS NOT NULL GROUP BY job_id, slice, result",
-        *(since, slice_seconds),
-    )
-    return [db.readable(rows)]
 
 
 def read_access(db: Session) -> RowSets:

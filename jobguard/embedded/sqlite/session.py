@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 from jobguard.model.errors import JobguardError
@@ -24,12 +25,17 @@ class Session:
         self._cursor = connection.cursor()
         self._cursor.row_factory = sqlite3.Row
         self.execute = self._cursor.execute
+        self.path: str = self.row("PRAGMA database_list")["file"]
         self.login = "sa"
         self.renumbers_jumps = True
         """Whether inserting a step moves the jumps to later ones. Versions of SQL Server may differ in that."""
         timezone, seconds_ahead = self.row("SELECT timezone, seconds_ahead FROM server")
         self.zone = parse_zone(timezone)
         self.clock: Callable[[], datetime] = lambda: datetime.now(UTC) + timedelta(seconds=seconds_ahead)
+
+    def server_name(self) -> str:
+        """As a scenario gave it, or else after its file."""
+        return str(self.value("SELECT name FROM server") or Path(self.path).stem or "embedded")
 
     def rows(self, sql: str, *parameters: object) -> list[Row]:
         return self.execute(sql, parameters).fetchall()
