@@ -42,14 +42,14 @@ def _date_or_age(text: str) -> datetime | timedelta:
 
 
 class AutoDelete(Policy):
-    """From a time on the work never runs, and the job is archived and deleted."""
+    """Once a job has expired, its steps no longer run, and it is archived and deleted."""
 
     kind = "auto_delete"
     needs_header = False
     gives_way = True
 
     after: Annotated[datetime | timedelta, Parsed(_date_or_age)]
-    """A date and time, or an age since the job was created. A date alone means when that day ends."""
+    """When the job expires: a date and time, or an age since it was created. A date alone means that day's end."""
 
     @model_validator(mode="after")
     def _cannot_select_everything(self) -> Self:
@@ -82,7 +82,9 @@ class AutoDelete(Policy):
         obstacle = why_undeletable(facts.job, facts.queue)
         if obstacle and memory.get("obstacle") != obstacle:
             memory["obstacle"] = obstacle
-            yield Notify("not_deleted", f"The job no longer runs, because {reason}. It stays, as {obstacle}.")
+            yield Notify(
+                "not_deleted", f"The job no longer runs, because {reason}. It cannot be deleted, because {obstacle}."
+            )
         yield Remember(memory)
         if facts.now >= deletes and not obstacle:
             yield Delete(reason)
@@ -98,7 +100,7 @@ class AutoDelete(Policy):
         return facts.now >= self._expires(facts) - _WEEK
 
     def evidence(self, facts: Facts) -> str:
-        return f"the job's time ends at {facts.show(self._expires(facts))}"
+        return f"the job's expiry time is {facts.show(self._expires(facts))}"
 
     def _expires(self, facts: Facts) -> datetime:
         if isinstance(self.after, timedelta):

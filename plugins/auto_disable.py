@@ -13,7 +13,7 @@ class AutoDisable(Policy):
     gives_way = True
 
     failures: Count
-    """The streak at which the job is disabled."""
+    """How many failures in a row disable the job."""
 
     def decide(self, facts: Facts) -> Iterator[Effect]:
         if facts.job.enabled and facts.record.streak >= self.failures:
@@ -22,7 +22,7 @@ class AutoDisable(Policy):
             yield Skip(f"disabled after {reason}", lost=False)
 
     def evidence(self, facts: Facts) -> str:
-        return f"the streak is {facts.record.streak}; the job is disabled at {self.failures}"
+        return f"{count(facts.record.streak, 'failure')} in a row so far; the job is disabled after {self.failures}"
 
 
 @hookimpl

@@ -122,7 +122,7 @@ _VARIABLES_THAT_CHOOSE_CODE = r"(PATH|ENV|BASH_ENV|LD_\w+|PYTHONPATH|PERL5OPT|RU
 
 
 class Command(ProgramWorkload):
-    """Runs a program, with no shell. An exit code that is no success fails the attempt."""
+    """Runs a program, with no shell. An exit code that is not in `success_codes` fails the attempt."""
 
     kind = "command"
 

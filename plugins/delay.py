@@ -32,11 +32,11 @@ class Delay(Policy):
     gives_way = True
 
     failures: Count
-    """How many failures earn a delay. As many again earn the next."""
+    """How many failures in a row start a delay. With 3, the job is delayed after the third, the sixth, and so on."""
     length: Duration = Field(alias="for")
-    """The first delay. A start exactly at its end is still skipped."""
+    """How long the first delay lasts. A start exactly at its end is still skipped."""
     factor: float = Field(default=1, ge=1, le=1000)
-    """Each delay of a streak is this many times the one before."""
+    """While the job keeps failing, each delay is this many times as long as the one before."""
     max: Duration | None = None
     """The longest delay. Without it, delays stop growing at a year."""
     move_schedule: bool = False
@@ -57,7 +57,11 @@ class Delay(Policy):
             yield from moves
             if (facts.starting or moves) and not facts.run_once and not delay["told"]:
                 delay["told"] = True
-                yield Notify("delayed", f"The job is {reason}, through {facts.show(until)}.")
+                yield Notify(
+                    "delayed",
+                    f"The job is {reason}, so every start is skipped through {facts.show(until)}. "
+                    "To end the delay early, run `jobguard resume` on the job.",
+                )
         if delay != facts.memory:
             yield Remember(delay)
 
@@ -68,9 +72,11 @@ class Delay(Policy):
     def evidence(self, facts: Facts) -> str:
         delay = self._latest(facts)
         until = self._until(delay, facts)
-        latest = f"; the latest runs through {facts.show(until)}" if until else ""
+        latest = f"; the latest delay is set to end at {facts.show(until)}" if until else ""
         earned_at = delay.get("streak", 0) + self.failures
-        return f"the streak is {facts.record.streak}; a delay is earned at {earned_at}{latest}"
+        return (
+            f"{count(facts.record.streak, 'failure')} in a row so far; the next delay begins after {earned_at}{latest}"
+        )
 
     def _latest(self, facts: Facts) -> dict[str, Any]:
         """The latest delay that this streak has earned; empty if there is none."""

@@ -13,7 +13,7 @@ _ENDINGS = {"failed": "failed", "unknown": "has no known outcome"}
 
 
 class Depends(Policy):
-    """Skips until other jobs have done new work and succeeded, and then has the sweep make the start up."""
+    """Skips a job until certain other jobs have succeeded since its own last success. The sweep then starts it."""
 
     kind = "depends"
     makes_up_starts = True
@@ -21,7 +21,7 @@ class Depends(Policy):
     on: Many[Name]
     """The exact names of the jobs that must come first."""
     wait: Duration = timedelta(hours=12)
-    """How long a skipped start waits for them. After that, `missed` is sent."""
+    """How long a skipped start waits for those jobs. After that, a `missed` notice is sent."""
 
     @model_validator(mode="after")
     def _names_some_jobs(self) -> Self:

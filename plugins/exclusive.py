@@ -20,7 +20,7 @@ from jobguard.api import (
 
 
 class Exclusive(Policy):
-    """Lets only so many of its jobs work at once. The sweep starts the others in turn, the longest waiting first."""
+    """Limits how many of its jobs run at once. The sweep starts the others in turn, the longest waiting first."""
 
     kind = "exclusive"
     makes_up_starts = True
@@ -28,9 +28,9 @@ class Exclusive(Policy):
     watches_runs = True
 
     limit: Count = 1
-    """How many of the jobs may work at once."""
+    """How many of the jobs may run at once."""
     wait: Duration = timedelta(hours=12)
-    """How long a skipped start waits for its turn. After that, `missed` is sent."""
+    """How long a skipped start waits for its turn. After that, a `missed` notice is sent."""
 
     def decide(self, facts: Facts) -> Iterator[Effect]:
         yield TakePlace(self.limit)
@@ -46,7 +46,7 @@ class Exclusive(Policy):
 
     def _skip(self, holder: str) -> Skip:
         others = f" and {count(self.limit - 1, 'other job')} are" if self.limit > 1 else " is"
-        return Skip(f"no place is free: '{holder}'{others} working", deferred=True)
+        return Skip(f"it must wait its turn while '{holder}'{others} running", deferred=True)
 
     def forbids(self, facts: Facts) -> bool:
         return True
@@ -54,7 +54,7 @@ class Exclusive(Policy):
     def evidence(self, facts: Facts) -> str:
         holders = ", ".join(map(repr, facts.holders)) or "no other job"
         verb = "are" if facts.holders[1:] else "is"
-        return f"{holders} {verb} working, and there is room for {count(self.limit, 'job')}"
+        return f"{holders} {verb} running under this policy, which allows {count(self.limit, 'job')} at a time"
 
 
 @hookimpl

@@ -13,9 +13,9 @@ class FailureRate(Policy):
     needs_header = False
 
     failures: Annotated[int, Whole(1, 100)]
-    """How many failures."""
+    """How many failures it takes to send the notice."""
     within: Duration
-    """The longest time between the ends of the first and the last of them."""
+    """How close together they must be, from the end of the first failed run to the end of the last."""
 
     def decide(self, facts: Facts) -> Iterator[Effect]:
         ends = facts.record.failure_times
@@ -37,7 +37,10 @@ class FailureRate(Policy):
     def evidence(self, facts: Facts) -> str:
         earliest = (facts.now - self.within).timestamp()
         recent = sum(end >= earliest for end in facts.record.failure_times)
-        return f"{count(recent, 'failure')} in the last {format_duration(self.within)}; it tells at {self.failures}"
+        return (
+            f"{count(recent, 'failure')} in the last {format_duration(self.within)}; "
+            f"a notice is sent when that reaches {self.failures}"
+        )
 
 
 @hookimpl

@@ -10,7 +10,7 @@ _CLOCK_SLACK_SECONDS = 60
 
 
 class MuteAlerts(Policy):
-    """Lets the first failures of a streak alert, and mutes e-mail and pager for the rest."""
+    """After some failures in a row, mutes the job's e-mail and pager alerts until it succeeds again."""
 
     kind = "mute_alerts"
     needs_header = False
@@ -44,7 +44,9 @@ class MuteAlerts(Policy):
     def evidence(self, facts: Facts) -> str:
         if not facts.job.alerts_on_failure:
             return "the job has no failure alert to mute"
-        return f"the streak is {facts.record.streak}; alerts stop at {self.failures}"
+        return (
+            f"{count(facts.record.streak, 'failure')} in a row so far; failure alerts are muted after {self.failures}"
+        )
 
 
 @hookimpl

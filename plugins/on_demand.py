@@ -23,7 +23,7 @@ from jobguard.api import (
 )
 
 _NONE_OPEN = Skip("no request is waiting", lost=False)
-_NONE_DUE = Skip("requests are open, but none is due", lost=False)
+_NONE_DUE = Skip("requests are waiting, but none is due to run now", lost=False)
 
 
 class OnDemand(QueuePolicy):
@@ -63,7 +63,7 @@ class OnDemand(QueuePolicy):
                 and not schedule.enabled
                 and schedule.is_active_at(facts.now, facts.zone)
             ):
-                yield Start("requests are due, and nobody has woken the job", since=queue.due_from)
+                yield Start("requests are due, but the job's schedule is still off", since=queue.due_from)
 
     def conditions(self) -> list[Condition]:
         return [HasRequests(self._claims(), _NONE_OPEN, _NONE_DUE)]

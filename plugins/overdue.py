@@ -27,7 +27,7 @@ class Overdue(Policy):
     no_success_for: Duration | None = None
     """The longest time from the end of one success to the end of the next."""
     late_by: Duration | None = None
-    """The longest time from a start that falls due, or a request, to a success. Allow for the run itself."""
+    """How soon the job must succeed after a scheduled start or a request is due. Include the time that a run takes."""
     remind: Duration = timedelta(days=1)
     """How often `overdue` is sent again."""
 
@@ -53,7 +53,7 @@ class Overdue(Policy):
 
     def evidence(self, facts: Facts) -> str:
         if facts.standby:
-            return "the job's work is another replica's"
+            return "the job is meant to run on another replica, so it cannot be overdue here"
         late = self._lateness(facts, facts.paused_until)
         return late.why if late else "the job is on time"
 
@@ -67,7 +67,7 @@ class Overdue(Policy):
             return Lateness(counted_from + self.no_success_for, f"{why}. {_last_success(facts)}")
         due = self.late_by and _due(facts, counted_from, facts.now - self.late_by)
         if self.late_by and due and facts.now - (since := max(due, pause_ends or due)) > self.late_by:
-            why = f"Work fell due at {facts.show(due)}, and has not succeeded within {format_duration(self.late_by)}"
+            why = f"A run was due at {facts.show(due)}, and none succeeded within {format_duration(self.late_by)}"
             return Lateness(since + self.late_by, f"{why}. {_last_success(facts)}")
         return None
 
@@ -82,7 +82,7 @@ def _due(facts: Facts, counted_from: datetime, latest: datetime) -> datetime | N
 
 def _last_success(facts: Facts) -> str:
     success = facts.record.last_success
-    return f"Its last success ended at {facts.show(success)}" if success else "No success of it is known"
+    return f"Its last success ended at {facts.show(success)}" if success else "It has no successful run on record"
 
 
 def _likely_cause(facts: Facts) -> str:
@@ -92,7 +92,7 @@ def _likely_cause(facts: Facts) -> str:
         return " It is disabled."
     if facts.paused_until and facts.now < facts.paused_until:
         return f" It is paused until {facts.show(facts.paused_until)}."
-    return " Its last work failed." if facts.record.streak else ""
+    return " Its last run failed, not counting skips." if facts.record.streak else ""
 
 
 @hookimpl

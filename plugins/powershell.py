@@ -50,7 +50,7 @@ exit $LASTEXITCODE
 
 
 class PowerShell(ProgramWorkload):
-    """Runs a PowerShell script. An unhandled error, or an exit code that is no success, fails the attempt."""
+    """Runs a PowerShell script. An unhandled error, or an exit code not in `success_codes`, fails the attempt."""
 
     kind = "powershell"
 

@@ -41,9 +41,9 @@ class Procedure(BatchWorkload):
     check_return_code: bool = True
     """Whether a return code other than 0 fails the attempt too."""
     permanent_codes: Many[Annotated[int, Whole(-(2**31), 2**31 - 1)]] = ()
-    """The return codes that fail a request for good, whatever attempts it has left."""
+    """The return codes that fail a request with no retry, even if it has attempts left."""
     id_parameter: Name | None = None
-    """A parameter that is to get the request's id, which `jobguard.report` needs."""
+    """The procedure's parameter that receives the request's id, which `jobguard.report` needs."""
 
     @model_validator(mode="after")
     def _settings_fit_together(self) -> Self:

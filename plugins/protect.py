@@ -6,7 +6,7 @@ from jobguard.api import Effect, Facts, Policy, hookimpl
 
 
 class Protect(Policy):
-    """Keeps windows, delays, pauses, stops, `auto_disable` and `auto_delete` off jobs that they do not name exactly."""
+    """Exempts a job from any window, delay, pause, stop, `auto_disable` or `auto_delete` not naming it exactly."""
 
     kind = "protect"
     needs_header = False
@@ -16,7 +16,9 @@ class Protect(Policy):
         return ()
 
     def evidence(self, facts: Facts) -> str:
-        return "a window, a delay, a pause, a stop, auto_disable or auto_delete must give the job's exact name"
+        return (
+            "windows, delays, pauses, stops, auto_disable and auto_delete apply only if they give the job's exact name"
+        )
 
 
 @hookimpl

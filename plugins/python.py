@@ -9,7 +9,7 @@ from jobguard.api import Many, ProgramWorkload, Work, Workload, fill, has_placeh
 
 
 class Python(ProgramWorkload):
-    """Runs a Python script in a process of its own. An exit code that is no success fails the attempt."""
+    """Runs a Python script in a process of its own. An exit code that is not in `success_codes` fails the attempt."""
 
     kind = "python"
 

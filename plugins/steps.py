@@ -8,7 +8,7 @@ from jobguard.api import Workload, hookimpl
 
 
 class Steps(Workload):
-    """The job's own steps do the work. The check claims the due requests, and the run's outcome settles them.
+    """The job's own steps do the work. Each run takes the requests that are due, and they succeed or fail with it.
 
     It takes neither `timeout` nor more than one worker.
     """

@@ -70,9 +70,9 @@ class TimeLimit(Policy):
     watches_runs = True
 
     warn_after: Annotated[Limit, Parsed(Limit.read)] | None = None
-    """A duration, or a multiple such as `3x` of the median of the last ten successful runs."""
+    """When to warn: a duration, or a multiple such as `3x` of the median of the last ten successful runs."""
     stop_after: Annotated[Limit, Parsed(Limit.read)] | None = None
-    """Likewise. A protected job that the policy does not name exactly gets the warning instead."""
+    """When to stop the run, in the same form. A protected job that is not named exactly only gets the warning."""
 
     @model_validator(mode="after")
     def _warns_before_it_stops(self) -> Self:
@@ -103,8 +103,8 @@ class TimeLimit(Policy):
 
     def evidence(self, facts: Facts) -> str:
         limits = {
-            "warns": self.warn_after,
-            "would stop, but for protect," if facts.protected else "stops": self.stop_after,
+            "sends a warning": self.warn_after,
+            "would stop the job, were it not protected," if facts.protected else "stops the run": self.stop_after,
         }
         return "it " + " and ".join(f"{verb} after {limit.in_words(facts)}" for verb, limit in limits.items() if limit)
 

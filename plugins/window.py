@@ -78,7 +78,7 @@ class Window(Policy):
 
     # Declared first, because the entries are read with it.
     holidays: Many[Annotated[str, Parsed(_holiday)]] = ()
-    """Country codes such as `US` or `DE-BY`, dates, or both: what `holidays` and `business days` go by."""
+    """Country codes such as `US` or `DE-BY`, dates, or both. They define `holidays` and `business days` in entries."""
     allow: Entries = ()
     """Days, time ranges and spans in which a run may start. A range includes its last minute."""
     deny: Entries = ()
@@ -90,7 +90,7 @@ class Window(Policy):
     timezone: Zone | None = None
     """An IANA or Windows name. The default is the server's."""
     on_close: Annotated[Literal["finish", "notify", "stop"], BeforeValidator(_in_lower_case)] = "finish"
-    """What happens to work that is still running as the window shuts. A stop leaves the streak alone."""
+    """What to do with a run that outlasts the allowed hours: `finish`, `notify` or `stop`. A stop is not a failure."""
 
     @model_validator(mode="before")
     @classmethod
@@ -135,10 +135,10 @@ class Window(Policy):
             return
         yield Remark("running past its window")
         if self.on_close == "stop":
-            yield Stop(f"its window shut at {facts.show(shut)}")
+            yield Stop(f"its allowed hours ended at {facts.show(shut)}")
         elif facts.memory.get("warned") != began.timestamp():
             run = f"The run that started at {facts.show(began)}"
-            yield Notify("long_running", f"{run} is still going, and its window shut at {facts.show(shut)}.")
+            yield Notify("long_running", f"{run} is still going, but its allowed hours ended at {facts.show(shut)}.")
             yield Remember({"warned": began.timestamp()})
 
     def forbids(self, facts: Facts) -> bool:

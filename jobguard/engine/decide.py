@@ -146,7 +146,7 @@ def _changes(situation: Situation, selection: Selection, opinions: Sequence[Opin
     yield from queueing.changes(job, situation.queue, policies)
     until, named_until = situation.enrolment.paused_until, situation.enrolment.named_until
     if until and until > snapshot.server.now and until != named_until and situation.is_protected:
-        yield Action("protect", "ended a pause that did not name it, since it is protected")
+        yield Action("protect", "ended its pause, because the job is protected and was not paused by its exact name")
     yield from plan.changes
     if not plan.job_goes:
         yield from setting_changes(snapshot, plan.wants)

@@ -83,5 +83,9 @@ def _due(state: State, faults: Sequence[Notice], known: Collection[str], now: da
 
 def missed_alert(run: Run, situation: Situation, notify: str | None) -> Notice:
     started = show(run.started, situation.snapshot.server.zone)
-    failed = "may have failed (its outcome is lost)" if run.result == "unknown" else "failed"
-    return Notice("missed_alert", f"The run that started at {started} {failed} while alerts were still off.", notify)
+    failed = "may have failed (there is no record of how it ended)" if run.result == "unknown" else "failed"
+    return Notice(
+        "missed_alert",
+        f"The run that started at {started} {failed} while the job's failure alerts were still muted.",
+        notify,
+    )

@@ -21,9 +21,9 @@ SETTLES_AFTER = timedelta(minutes=2)
 PATIENCE = timedelta(minutes=10)
 CHECK_TAKES = timedelta(minutes=1)
 _ARRIVALS = {
-    "recreated": "The job was made again under its name, and keeps its policies, pause, streak and history.",
-    "new owner": "The job was made again under its name with another owner, and keeps its pause, streak and history.",
-    "copy": "The job came with a copy of jobguard's header, and is now attached.",
+    "recreated": "The job was dropped and recreated. It keeps its policies, any pause, its failure count and history.",
+    "new owner": "The job was recreated with a different owner. It keeps any pause, its failure count and history.",
+    "copy": "The job was created with a copy of jobguard's steps in it, so jobguard has attached it.",
 }
 
 
@@ -65,8 +65,8 @@ def still_unguarded(situation: Situation, state: State, obstacle: str | None, no
     if now - since >= PATIENCE and not state.told_unguarded:
         state.told_unguarded = True
         fault = situation.header_fault
-        what = f"The job is not guarded: {fault.text}" if fault else "The job is new here, or has been made again"
-        cure = f"When that is dealt with, the sweep goes ahead, or you can run {command_for('attach', job.name)}."
+        what = f"The job is not guarded: {fault.text}" if fault else "The job is new here, or has been recreated"
+        cure = f"Once that is resolved, the sweep will attach it, or you can run {command_for('attach', job.name)}."
         yield Notice("unguarded", f"{what}. The sweep has not been able to attach it. {obstacle} {cure}", notify)
 
 
@@ -129,4 +129,4 @@ def _why_skipped(situation: Situation, policies: Sequence[Selected], start: date
     if verdict.action != "skip":
         return None
     who = "a pause" if verdict.policy == PAUSE else f"the policy '{verdict.policy}'"
-    return f"went round the header, though {who} would have skipped it: {verdict.reason}"
+    return f"bypassed jobguard's check, though {who} would have skipped it: {verdict.reason}"

@@ -99,8 +99,8 @@ def starved(situation: Situation, answers: Sequence[Answer], now: datetime, noti
     if coming and coming <= latest and facts.first_due(earliest, latest) is None:
         state.told_starved = True
         text = (
-            f"The policy '{shut[0].name}' has skipped this start, and the job's windows will skip every other in the "
-            f"next {_STARVED_FOR.days} days. Change its schedule or its windows."
+            f"The policy '{shut[0].name}' skipped this start, and every scheduled start in the next "
+            f"{_STARVED_FOR.days} days is also outside the job's allowed hours. Change its schedule or its windows."
         )
         yield Notice("starved", text, shut[0].asker.notify or notify)
 

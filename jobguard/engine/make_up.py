@@ -21,8 +21,8 @@ def make_up(facts: Facts, starts: Starts | None, within: timedelta, obstacle: st
     start = f"the start at {facts.show(starts.last)}"
     if facts.now - starts.last <= within:
         if not facts.starting:
-            yield Start(f"to make up {start}", since=starts.first)
-            yield Remark(f"waiting to make up {start}")
+            yield Start(f"to make up for {start}, when the job did not run", since=starts.first)
+            yield Remark(f"waiting to make up for {start}")
         return
     if not facts.starting:
         yield Remark(f"missed {start}")
@@ -30,6 +30,7 @@ def make_up(facts: Facts, starts: Starts | None, within: timedelta, obstacle: st
         why = f": {obstacle}" if obstacle else ""
         yield Notify(
             "missed",
-            f"The job did no work for {start}, and could not be started within {format_duration(within)}{why}.",
+            f"jobguard has given up on {start}, when the job did not run. "
+            f"It could not start the job within {format_duration(within)} to make up for it{why}.",
         )
         yield Remember({"missed": starts.first.timestamp()})

@@ -66,7 +66,7 @@ def _next_scheduled_work(
         verdict = verdict_of(situation.opinions_on_a_start(policies, start), situation.enrolment.runs_once_at(start))
         if verdict.action == "run":
             return NextWork(start)
-        why_not = f"every start is held by '{verdict.policy}': {verdict.reason.rstrip('.')}"
+        why_not = f"every start is blocked by '{verdict.policy}': {verdict.reason.rstrip('.')}"
         if verdict.until is None:
             break
         earliest = max(verdict.until, start + SECOND)

@@ -194,7 +194,9 @@ def _test(selected: Selected, condition: Condition) -> Test:
 
 def _freshness_test(selected: Selected) -> FreshnessTest:
     """The start is deferred, so that the next sweep judges it, and makes it up if it should have run."""
-    behind = Skip("this job, or one that it waits for, has run since the last sweep", deferred=True)
+    behind = Skip(
+        "this job or one it depends on has run since the last sweep, so the next sweep decides", deferred=True
+    )
     stale = _fault(selected, "it cannot tell how the other jobs stand, since no sweep is running")
     return FreshnessTest(
         [each.job.job_id for each in selected.others.values()], _objection(selected, behind), stale._replace(firm=False)

@@ -77,7 +77,7 @@ class Workload(Settings):
     workers: Annotated[int, Whole(1, 64)] = 1
     """How many attempts run at once."""
     attempts: Annotated[int, Whole(1, 1000)] = 1
-    """How often a request is tried. More than one only for work that is safe to repeat."""
+    """How many times a request is tried. Use more than one only for work that is safe to repeat."""
     retry_after: Wait = timedelta(minutes=1)
     """The wait before the next attempt."""
     timeout: Duration = timedelta(hours=1)
@@ -92,7 +92,7 @@ class BatchWorkload(Workload):
     """A workload that can take many requests in one attempt."""
 
     batch: Annotated[int, Whole(1, 1000)] | None = None
-    """How many requests an attempt takes at most. Its outcome settles them all, and later attempts take one each."""
+    """The most requests that one attempt takes. They succeed or fail together, and are retried one at a time."""
 
 
 class ProgramWorkload(BatchWorkload):
@@ -101,7 +101,7 @@ class ProgramWorkload(BatchWorkload):
     success_codes: Many[ExitCode] = (0,)
     """The exit codes that mean success."""
     permanent_codes: Many[ExitCode] = ()
-    """The exit codes that fail a request for good, whatever attempts it has left."""
+    """The exit codes that fail a request with no retry, even if it has attempts left."""
     secrets: Mapping[str, Secret] = {}
     """Environment variables for the program, whose values are never stored or printed."""
 
@@ -135,7 +135,7 @@ class QueuePolicy(Policy):
     schedule: Name | None = None
     """The schedule to switch on and off. Optional when the job has one; never a shared one."""
     method: dict[str, Annotated[Workload, _ChosenByRun()]]
-    """A table per method, whose `run` names a workload."""
+    """One table for each method (a kind of request). Its `run` names the workload that handles those requests."""
 
     @property
     def drained(self) -> bool:

@@ -11,7 +11,7 @@ from jobguard.model.state import PolicyCopy, State
 from jobguard.model.times import show
 
 PAUSE = "(pause)"
-NO_OBJECTION, RUN_ONCE = "no policy objects", "run-once was asked for"
+NO_OBJECTION, RUN_ONCE = "no policy blocks this start", "somebody let this start through with run-once"
 
 
 class Opinion(NamedTuple):

@@ -47,7 +47,7 @@ def act(
     snapshot, name = subject.snapshot, subject.snapshot.job.name
     is_protected = snapshot.enrolment and any(each.protects for each in snapshot.enrolment.policies)
     if action == "pause" and is_protected and not subject.by_name:
-        return ControlResult(name, True, f"'{name}' is protected, so only a pause that gives its name holds it.")
+        return ControlResult(name, True, f"'{name}' is protected, so it was not paused. Pause it by its exact name.")
     if refusal := _refusal(snapshot, action):
         return ControlResult(name, False, refusal)
     try:
@@ -65,7 +65,7 @@ def act(
 def _refusal(snapshot: Snapshot, action: Action) -> str | None:
     name = snapshot.job.name
     if action != "detach" and snapshot.enrolment is None:
-        left_running = ", so the pause does not hold it" * (action == "pause")
+        left_running = ", so the pause will not stop it from running" * (action == "pause")
         return f"The job '{name}' is not attached{left_running}. Run {command_for('attach', name)}."
     fault = overwritten(snapshot.job.steps)
     if action == "detach" and fault and fault.step in OURS:
@@ -76,7 +76,7 @@ def _refusal(snapshot: Snapshot, action: Action) -> str | None:
 def _why_not_held(snapshot: Snapshot, action: Action) -> str | None:
     fault, name = header_fault(snapshot), snapshot.job.name
     if action == "pause" and fault and not fault.still_skips:
-        return f"The pause does not hold '{name}' while {fault.text}. {fault.cure(name)}"
+        return f"The pause will not stop '{name}' from running while {fault.text}. {fault.cure(name)}"
     return None
 
 
@@ -90,9 +90,9 @@ def _note(store: Store, snapshot: Snapshot, action: Action, paused_until: dateti
     name = snapshot.job.name
     if action == "resume" and paused_until:
         until, resume = show(paused_until, snapshot.server.zone), command_for("resume", name)
-        return f"'{name}' was paused by its own name, and stays so until {until}. To end that, run {resume}."
+        return f"'{name}' was paused by its exact name, so it stays paused until {until}. To end that, run {resume}."
     if action == "detach" and (operator := _lost_operator(store, snapshot)):
-        return f"'{name}' was muted, and its operator '{operator}' no longer exists. Give the job another."
+        return f"'{name}' was muted, and its operator '{operator}' no longer exists. Give the job a new operator."
     was_paused_until = snapshot.enrolment.paused_until if snapshot.enrolment else None
     if action == "detach" and was_paused_until and was_paused_until > snapshot.server.now:
         return f"'{name}' was paused until {show(was_paused_until, snapshot.server.zone)}. That pause has ended."

@@ -159,9 +159,9 @@ class Reconciler:
             return
         waiting = f" It has {count(gone.open_requests, 'open request')}." if gone.open_requests else ""
         text = (
-            f"The job was deleted by {show(gone.gone_since, server.zone)}, not by jobguard, and has not come back."
-            f"{waiting} If it is made again under this name within {count(server.retention.days, 'day')}, "
-            "it is guarded as before."
+            f"The job has been missing since {show(gone.gone_since, server.zone)}, and jobguard did not delete it."
+            f"{waiting} If it is recreated with this name within {count(server.retention.days, 'day')}, "
+            "jobguard will guard it as before."
         )
         self._notes.append(reconciling.tell_gone(gone.job_id, Notice("job_gone", text, gone.notify)))
         self._log.done.append((gone.last_name, "sent job_gone"))

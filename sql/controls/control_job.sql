@@ -29,7 +29,7 @@ BEGIN
     IF @protected = 1
     BEGIN
         SET @fault = NULL;
-        PRINT N'The next job is protected, so it is paused only by its own name.';
+        PRINT N'The job listed next is protected, so it was not paused. Pause it by its exact name.';
     END;
     IF @fault IS NOT NULL OR @protected = 1
     BEGIN
@@ -52,7 +52,7 @@ BEGIN
             SELECT 1 FROM dbo.sysjobs AS j
             JOIN jobguard.header_steps AS s ON s.job_id = j.job_id AND s.step_id = j.start_step_id
             WHERE j.job_id = @job_id AND s.step_name = N'jobguard check' AND s.is_ours = 1
-        ) SET @fault = N'It does not start at its check, so the pause holds only once that is put right.';
+        ) SET @fault = N'It does not start at the jobguard check step, so the pause has no effect until that is fixed.';
     END;
     IF @action = 'resume'
     BEGIN
@@ -64,7 +64,7 @@ BEGIN
             newer_pause_until = CASE WHEN newer_pause_until >= named_until THEN named_until END
         WHERE job_id = @job_id;
         IF EXISTS (SELECT 1 FROM jobguard.jobs WHERE job_id = @job_id AND named_until IS NOT NULL)
-            PRINT N'The next job was paused by its own name, and stays so until it is resumed by that name.';
+            PRINT N'The job listed next was paused by its exact name, so it stays paused. Resume it by that name.';
     END;
     IF @action = 'run_once'
         UPDATE jobguard.jobs

@@ -23,7 +23,7 @@ BEGIN
         DELETE jobguard.overrides WHERE job_id = @old_id;
         IF EXISTS (SELECT 1 FROM jobguard.methods WHERE job_id = @old_id)
             EXEC jobguard.add_notice @job_id, N'stranded',
-                N'The job was made again with another owner, so its requests and methods wait. If that owner is meant to have them, run `jobguard attach` on the job.';
+                N'The job was recreated with a different owner, so its on-demand requests and methods are on hold. If that owner is meant to have them, run `jobguard attach` on the job.';
         RETURN;
     END;
 

@@ -19,7 +19,7 @@ BEGIN
     SELECT @now = utc, @offset = offset_minutes FROM jobguard.clock;
     SELECT @started = DATEADD(minute, -@offset, start_execution_date) FROM jobguard.running_jobs WHERE job_id = @job_id;
     SET @body = CONCAT(
-        N'The sweep has failed. Until it works, a job can lose its guard unnoticed, and requests can wait. Run `jobguard doctor`. ',
+        N'The jobguard sweep has failed. Until it works again, a job could lose its jobguard steps unnoticed, and on-demand requests may be delayed. Run `jobguard doctor`. ',
         ISNULL(@error, (SELECT TOP (1) LEFT(message, 3000) FROM dbo.sysjobhistory WHERE job_id = @job_id ORDER BY instance_id DESC))
     );
     BEGIN TRANSACTION;

@@ -8,7 +8,7 @@ BEGIN
     DECLARE @now datetime2(3) = (SELECT utc FROM jobguard.clock), @body nvarchar(4000), @operator nvarchar(128);
     SELECT @operator = operator, @body = CONCAT(
         N'No sweep has finished ', ISNULL(N'since ' + CONVERT(nvarchar(16), swept_at, 120) + N' UTC', N'on this server'),
-        N'. Until one does, a job can lose its guard unnoticed, requests can wait, and timetables are not renewed. ',
+        N'. Until one does, a job could lose its jobguard steps unnoticed, on-demand requests may be delayed, and the timetables that T-SQL checks read are not renewed. ',
         N'Check the job ''jobguard sweep'', or whatever else runs `jobguard sweep`.'
     )
     FROM jobguard.settings;

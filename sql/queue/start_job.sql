@@ -22,6 +22,6 @@ BEGIN
         EXEC msdb.jobguard.as_owner @job_id, 'start_job';
     END TRY
     BEGIN CATCH
-        PRINT CONCAT(N'The job waits for its schedule: ', ERROR_MESSAGE());
+        PRINT CONCAT(N'The job could not be started now, so it waits for its schedule: ', ERROR_MESSAGE());
     END CATCH;
 END;

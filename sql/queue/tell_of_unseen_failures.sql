@@ -17,5 +17,5 @@ BEGIN
         WHERE r.job_id = @job_id AND r.started_at <= q.finished_at
         ORDER BY r.started_at DESC
     ) IN ('cancelled', 'stopped', 'unknown');
-    IF @failed > 0 EXEC jobguard.tell_of_failed_requests @job_id, @failed, @first, N'Its run was stopped, or its outcome was lost.';
+    IF @failed > 0 EXEC jobguard.tell_of_failed_requests @job_id, @failed, @first, N'Its run was stopped, or there is no record of how it ended.';
 END;

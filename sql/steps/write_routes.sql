@@ -19,7 +19,7 @@ BEGIN
         ORDER BY r.step_id;
         IF @@ROWCOUNT = 0 RETURN;
         IF @step <= @written
-            EXEC jobguard.refuse N'Agent did not take the routes of the step ''{1}'', so nothing was changed.', @name;
+            EXEC jobguard.refuse N'Agent did not save the on-success and on-failure actions of the step ''{1}'', so nothing was changed.', @name;
         -- Both at once, because Agent verifies the whole step, and the other route may now jump to itself.
         EXEC jobguard.as_owner @job_id, 'routes', @step, @success_action, @success_step, @extra, @fail_action, @fail_step;
         SET @written = @step;

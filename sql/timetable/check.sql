@@ -57,8 +57,8 @@ BEGIN
     IF @is_plain = 1 AND @objections = N'[]'
     BEGIN
         INSERT jobguard.runs (job_id, started_at, run_date, run_time, verdict, worked, reason, objections)
-        VALUES (@job_id, @started, @run_date, @run_time, 'run', 1, N'no policy objects', N'[]');
-        PRINT N'Run: no policy objects.';
+        VALUES (@job_id, @started, @run_date, @run_time, 'run', 1, N'no policy blocks this start', N'[]');
+        PRINT N'Run: no policy blocks this start.';
     END;
     ELSE
         EXEC jobguard.judge_start @job_id, @run_date, @run_time, @started, @objections, @is_plain, @sweep_is_stale;

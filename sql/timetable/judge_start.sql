@@ -61,7 +61,7 @@ BEGIN
         EXEC jobguard.sleep @job_id;
     END TRY
     BEGIN CATCH
-        PRINT CONCAT(N'The schedule stays on: ', ERROR_MESSAGE());
+        PRINT CONCAT(N'The schedule could not be switched off: ', ERROR_MESSAGE());
         IF @@TRANCOUNT > 0 ROLLBACK;
     END CATCH;
 

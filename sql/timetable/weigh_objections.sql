@@ -82,8 +82,8 @@ BEGIN
     END;
     SELECT @verdict = 'run', @reason = COALESCE(
         CASE WHEN ABS(DATEDIFF(second, start_asked_at, @started)) < 120 THEN JSON_VALUE(state, '$.start_reason') END,
-        CASE WHEN @run_once = 1 THEN N'run-once was asked for' END,
-        N'no policy objects'
+        CASE WHEN @run_once = 1 THEN N'somebody let this start through with run-once' END,
+        N'no policy blocks this start'
     )
     FROM jobguard.jobs
     WHERE job_id = @job_id;

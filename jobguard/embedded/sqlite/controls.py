@@ -111,7 +111,7 @@ def _control_job(db: Session, job: Row, action: str, reason: str | None, until: 
         restore_settings(db, job, "schedule_start")
     log_action(db, action, job["name"], reason, until)
     if action == "pause" and not _starts_at_its_check(db, job_id):
-        return "It does not start at its check, so the pause holds only once that is put right."
+        return "It does not start at the jobguard check step, so the pause has no effect until that is fixed."
     return None
 
 

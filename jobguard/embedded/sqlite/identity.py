@@ -38,7 +38,7 @@ DELETE FROM jobguard_overrides WHERE job_id = ?1 AND applied_a <> CASE setting
     WHEN 'schedule_enabled' THEN (SELECT enabled FROM sysschedules WHERE schedule_id = target)
 END"""
 _STRANDED = (
-    "The job was made again with another owner, so its requests and methods wait. "
+    "The job was recreated with a different owner, so its on-demand requests and methods are on hold. "
     "If that owner is meant to have them, run `jobguard attach` on the job."
 )
 

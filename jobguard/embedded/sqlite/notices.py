@@ -79,7 +79,8 @@ def tell_of_stale_sweep(db: Session, job_id: str) -> None:
     swept = db.value("SELECT swept_at FROM jobguard_settings")
     body = (
         f"No sweep has finished {f'since {swept[:10]} {swept[11:16]} UTC' if swept else 'on this server'}. "
-        "Until one does, a job can lose its guard unnoticed, requests can wait, and timetables are not renewed. "
+        "Until one does, a job could lose its jobguard steps unnoticed, on-demand requests may be delayed, "
+        "and the timetables that T-SQL checks read are not renewed. "
         "Check the job 'jobguard sweep', or whatever else runs `jobguard sweep`."
     )
     _tell_daily(db, "stale_told_at", job_id, "sweep_stale", body)
@@ -87,7 +88,8 @@ def tell_of_stale_sweep(db: Session, job_id: str) -> None:
 
 def sweep_failed(db: Session, error: str) -> None:
     body = (
-        "The sweep has failed. Until it works, a job can lose its guard unnoticed, and requests can wait. "
+        "The jobguard sweep has failed. Until it works again, a job could lose its jobguard steps unnoticed, "
+        "and on-demand requests may be delayed. "
         f"Run `jobguard doctor`. {error}"
     )
     _tell_daily(db, "failure_told_at", _NO_JOB, "sweep_failed", body)

@@ -143,9 +143,10 @@ def tell_of_unseen_failures(db: Session, job_id: str, since: str) -> None:
     failed, first = db.row(_FAILED_UNSEEN, job_id, since)
     if failed:
         body = (
-            f"Request {first} has failed for good{f', with {failed - 1} more' if failed > 1 else ''}. "
-            "Its run was stopped, or its outcome was lost. "
-            "`jobguard requests --status failed` lists such requests, and `jobguard retry ID` tries one afresh."
+            f"Request {first} has failed and will not be retried"
+            f"{f', along with {failed - 1} more' if failed > 1 else ''}. "
+            "Its run was stopped, or there is no record of how it ended. "
+            "`jobguard requests --status failed` lists such requests, and `jobguard retry ID` runs one again."
         )
         add_notice(
             db, job_id, "request_failed", body, db.value("SELECT notify FROM jobguard_jobs WHERE job_id = ?", job_id)

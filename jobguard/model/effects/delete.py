@@ -27,7 +27,7 @@ class Delete(Effect):
         if plan.job_goes or why_undeletable(plan.job, plan.queue):
             return
         was_told = plan.snapshot.override(DELETE_LEVEL) is not None
-        text = f"Deleted: {self.reason}. `jobguard undelete` restores it."
+        text = f"jobguard has archived and deleted the job: {self.reason}. To restore it, run `jobguard undelete`."
         notice = None if was_told else by.notice("deleted", text)
         if plan.starting:
             # A job cannot safely delete itself mid-run. Agent does so as this run, a skip, ends in success.

@@ -16,7 +16,7 @@ class Disable(Effect):
         return "disable the job"
 
     def merge(self, plan: Plan, by: Asker) -> None:
-        notice = by.notice("disabled", f"Disabled: {self.reason}. Enable it when it is fixed.")
+        notice = by.notice("disabled", f"jobguard has disabled the job: {self.reason}. Fix the cause, then enable it.")
         plan.wants[ENABLED] = Want(False, by.policy, notice)
 
     def replay(self, past: Replayed, policy: str) -> None:

@@ -15,6 +15,6 @@ class Sleep(Effect):
 
     def merge(self, plan: Plan, by: Asker) -> None:
         schedule = plan.job.schedule(plan.queue.schedule_id) if plan.queue else None
-        action = Action("sleep", "put to sleep")
+        action = Action("sleep", "switched its schedule off")
         if schedule and schedule.enabled and not plan.job_goes and action not in plan.changes:
             plan.changes.append(action)

@@ -24,7 +24,7 @@ class Start(Effect):
         return f"start the job ({self.reason})"
 
     def merge(self, plan: Plan, by: Asker) -> None:
-        reason = f"started by the sweep for '{by.policy}': {self.reason}"
+        reason = f"started by the sweep for policy '{by.policy}': {self.reason}"
         plan.starts.append(StartWish(reason, self.since or plan.snapshot.server.now))
 
     def replay(self, past: Replayed, policy: str) -> None:
