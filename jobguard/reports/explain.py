@@ -67,12 +67,14 @@ def explain(guard: Guard, snapshot: Snapshot, at: datetime | None = None) -> Exp
     verdict, coming = decision.verdict, next_work(situation, selection.policies, when)
     of_timetable = list(timetables.warnings(snapshot, selection))
     warnings += [f"Its timetable {each}." for each in of_timetable]
-    caveat = "Until the next sweep, a start may be judged otherwise. " if timetables.BEHIND in of_timetable else ""
+    caveat = (
+        "Until the next sweep, the real verdict may differ from this one. " if timetables.BEHIND in of_timetable else ""
+    )
     if why := timetables.why_unusable(snapshot, snapshot.server.now):
         warnings.append(f"Once a sweep has written its timetable, the verdict will be: {headline(verdict, zone)}")
         verdict = Verdict("error", f"its timetable {why}")
     if cause := _why_not_judged(situation):
-        warnings.append(f"If a header judged it, the verdict would be: {headline(verdict, zone)}")
+        warnings.append(f"If jobguard checked this start, the verdict would be: {headline(verdict, zone)}")
         verdict, coming = Verdict("run", cause), next_work(Situation(snapshot._replace(enrolment=None)), [], when)
     if situation.header_fault:
         warnings.append(rewiring(situation) or "")
@@ -113,7 +115,7 @@ def _conclusion(snapshot: Snapshot, verdict: Verdict, at: datetime | None, *, is
     state = "" if job.enabled else f"'{job.name}' is disabled, so no schedule starts it. "
     if job.running_since:
         state += f"'{job.name}' has been running since {show(job.running_since, zone)}. "
-        start = start if at else "A start after that, on what is known now,"
+        start = start if at else "A start after that run, as things stand now,"
     if not state:
         start = start.replace("A start", f"A start of '{job.name}'", 1)
     reason = " ".join(verdict.reason.split()).rstrip(".")
@@ -122,11 +124,14 @@ def _conclusion(snapshot: Snapshot, verdict: Verdict, at: datetime | None, *, is
     if snapshot.enrolment and snapshot.enrolment.incident_since:
         since = show(snapshot.enrolment.incident_since, zone)
         state = (
-            f"The guard of '{job.name}' has been broken since {since}, and what follows holds once it works. {state}"
+            f"The jobguard check of '{job.name}' has been failing since {since}. "
+            f"What follows applies once that is fixed. {state}"
         )
     who = "a pause" if verdict.policy == PAUSE else f"the policy '{verdict.policy}'"
     until = f" until {show(verdict.until, zone)}" if verdict.until else ""
-    outcome = {"run": "run", "skip": f"be skipped by {who}{until}", "error": "be a guard error"}[verdict.action]
+    outcome = {"run": "run", "skip": f"be skipped by {who}{until}", "error": "hit an error in jobguard's check"}[
+        verdict.action
+    ]
     return f"{state}{start} would {outcome}: {reason}."
 
 
@@ -135,7 +140,7 @@ def _next_sweep(snapshot: Snapshot, selection: Selection) -> str:
         return ""
     if snapshot.job.running_since:
         stop = watch(snapshot, selection).to_stop
-        return f" The next sweep will stop the run in hand, for '{stop.policy}'." if stop else ""
+        return f" The next sweep will stop the current run, because of the policy '{stop.policy}'." if stop else ""
     start = decide(snapshot, selection, snapshot.server.now, starting=False).to_start
     return f" It is about to be {start.reason}." if start else ""
 

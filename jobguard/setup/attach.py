@@ -107,7 +107,7 @@ class Planner:
     def plan(self, snapshot: Snapshot, options: Options, named: bool) -> Plan:
         job = snapshot.job
         if not named and not snapshot.enrolment and (kind := managed_as(job)):
-            return Plan(job.name, "leave out", notes=(f"It is {kind}. Name it to attach it.",))
+            return Plan(job.name, "leave out", notes=(f"It is {kind}. To attach it anyway, give its exact name.",))
         try:
             return self._attach(snapshot, options)
         except JobguardError as error:
@@ -276,13 +276,13 @@ def _notes(snapshot: Snapshot, row: admin.Enrolling, folder: str | None) -> Iter
         yield f"It no longer takes policies from {old}."
     kept = {each.name for each in row.policies}
     if before and (lost := [f"'{each.name}'" for each in before.policies if each.name not in kept]):
-        yield f"It loses {', '.join(lost)}."
+        yield f"These policies no longer apply to it: {', '.join(lost)}."
     if row.header and row.sql_header != bool(before and before.sql_header):
         yield "It gets a header in T-SQL." if row.sql_header else "Its check will now need Python on the server."
     if row.sql_header and snapshot.server.swept is None:
-        yield "Its timetable needs a sweep, and none has run on this server yet."
+        yield "Its T-SQL check reads a timetable that the sweep must renew, but no sweep has run on this server yet."
     if row.header and (job.email.level | job.page.level) & ON_SUCCESS:
-        yield "It notifies on success, and Agent counts a skip as one."
+        yield "It notifies on success, so it will notify for skipped runs too: Agent counts a skip as a success."
 
 
 def _backup_notes(job: Job, selection: Selection) -> Iterator[str]:

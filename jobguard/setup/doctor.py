@@ -98,7 +98,7 @@ class _Doctor:
         if self.server.timezone != getattr(self.server.zone, "key", ""):
             yield (
                 "warning",
-                "No recorded time zone fits the server's clock.",
+                "jobguard has no time zone on record that matches the server's clock.",
                 "Run `jobguard install --timezone NAME`.",
             )
 
@@ -109,7 +109,7 @@ class _Doctor:
     def _policies(self) -> Found:
         problems = [problem for library in self._libraries for problem in library.problems()]
         for problem in (*problems, *(each for _, _, selection in self.attached for each in selection.problems)):
-            yield "problem", problem, "Correct the policy. Until then its jobs keep their last good copy."
+            yield "problem", problem, "Correct the policy. Until then its jobs use its last valid version, if any."
         for snapshot, _, selection in self.attached:
             for each in (each for each in selection.policies if each.fault):
                 yield (
@@ -149,9 +149,9 @@ class _Doctor:
                 yield "warning", f"'{name}' is selected by {policies}, but {how}, so nothing guards it.", cure
         for snapshot, _, selection in self.attached:
             if unjudged := why_unjudged(snapshot, selection):
-                yield "problem", f"'{snapshot.job.name}': {unjudged}", "The sweep then takes the job in."
+                yield "problem", f"'{snapshot.job.name}': {unjudged}", "Fix that, and the sweep will attach the job."
             for loss in selection.losses:
-                yield "warning", f"'{snapshot.job.name}': {loss.text}", "Nothing need be done if that was meant."
+                yield "warning", f"'{snapshot.job.name}': {loss.text}", "If that was intended, no action is needed."
 
     def _requests(self) -> Found:
         texts = [each.text for each in self._guard.store.roster().orphans]
@@ -177,30 +177,30 @@ class _Doctor:
                 if fault := misfit(selected, snapshot):
                     yield "problem", f"The policy '{selected.name}' does not fit '{job.name}': {fault}.", REATTACH
             if broken := header_fault(snapshot):
-                yield "problem", f"'{job.name}' was rewired: {broken.text}.", broken.cure(job.name)
+                yield "problem", f"The steps of '{job.name}' were changed: {broken.text}.", broken.cure(job.name)
             if enrolment.header and snapshot.as_configured().delete_level & ON_SUCCESS:
                 yield (
                     "problem",
-                    f"'{job.name}' would delete itself at its first skip.",
-                    "Clear its automatic deletion.",
+                    f"'{job.name}' would delete itself at its first skip, because Agent counts a skip as a success.",
+                    "Clear 'Automatically delete job' on the Notifications page of its properties.",
                 )
             if enrolment.incident_since:
                 since = show(enrolment.incident_since, self.server.zone)
                 yield (
                     "problem",
-                    f"The check of '{job.name}' has failed since {since}.",
-                    "`jobguard history` has the cause.",
+                    f"The jobguard check of '{job.name}' has been failing since {since}.",
+                    "Run `jobguard history` to see the cause.",
                 )
             if enrolment.effect_error:
-                text = f"A change to '{job.name}' fails: {enrolment.effect_error}"
+                text = f"jobguard could not make a change to '{job.name}': {enrolment.effect_error}"
                 yield "problem", text, "Remove the cause, and the next check or sweep makes the change."
 
     def _timetables(self) -> Found:
-        cure = "Run `jobguard sweep`, and see that one runs every minute."
+        cure = "Run `jobguard sweep`, and make sure that a sweep runs every minute."
         for snapshot, _, selection in self.attached:
             its_timetable = f"The timetable of '{snapshot.job.name}'"
             if why := timetables.why_unusable(snapshot, self.server.now):
-                yield "problem", f"{its_timetable} {why}, so each start is a guard error.", cure
+                yield "problem", f"{its_timetable} {why}, so its jobguard check fails at every start.", cure
             for warning in timetables.warnings(snapshot, selection):
                 yield "warning", f"{its_timetable} {warning}.", cure
 
@@ -223,7 +223,7 @@ class _Doctor:
                 yield "problem", f"For '{job.name}', {lack(grant)}.", "Run `jobguard grants` for the job."
             is_in_transit = enrolment.arrived == "recreated"
             if queue and not is_in_transit and not set(queue.method) <= set(rights.of("method", job.job_id)):
-                yield "problem", f"Not every method of '{job.name}' is registered.", REATTACH
+                yield "problem", f"Some on-demand methods of '{job.name}' are not registered.", REATTACH
 
     def _schedules(self) -> Found:
         for snapshot, enrolment, selection in self.attached:
@@ -232,8 +232,8 @@ class _Doctor:
             if queue and not any(each.schedule_id == queue.schedule_id and not each.shared for each in job.schedules):
                 yield (
                     "problem",
-                    f"The on-demand schedule of '{job.name}' is gone or shared.",
-                    f"Give it one of its own. {REATTACH}",
+                    f"The on-demand schedule of '{job.name}' has been deleted, or is shared with another job.",
+                    f"Give the job a schedule of its own. {REATTACH}",
                 )
             windows = [each for each in selection.policies if keeps_hours(each.policy)]
             if not windows:
@@ -245,8 +245,8 @@ class _Doctor:
                 names = ", ".join(f"'{each.name}'" for each in windows)
                 yield (
                     "problem",
-                    f"The schedule of '{job.name}' never meets its window ({names}).",
-                    "Change one or the other.",
+                    f"Every scheduled start of '{job.name}' is outside its allowed hours ({names}).",
+                    "Change the job's schedule or the window policy.",
                 )
 
     def _mail(self) -> Found:
@@ -255,7 +255,7 @@ class _Doctor:
             raise JobguardError("Checking mail needs a sysadmin login.")
         if not store.has_mail_profile():
             cure = "Create one, or run `jobguard install --mail-profile NAME`."
-            yield "problem", "No Database Mail profile can carry notices.", cure
+            yield "problem", "There is no Database Mail profile that jobguard can use to send notices.", cure
         if not self.server.operator:
             yield (
                 "warning",

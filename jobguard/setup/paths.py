@@ -28,7 +28,7 @@ def require_safe(python: str | None, policy_paths: Iterable[str]) -> None:
     found += [each for path in dict.fromkeys(policy_paths) for each in unsafe_policies(path)]
     if found:
         lines = [f"{each.why} {each.cure}" for each in found]
-        raise JobguardError("\n".join([*lines, "Nothing was changed. If you know better, add --allow-unsafe-paths."]))
+        raise JobguardError("\n".join([*lines, "Nothing was changed. To accept the risk, add --allow-unsafe-paths."]))
 
 
 def unsafe_policies(path: str) -> Iterator[Unsafe]:

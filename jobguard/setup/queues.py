@@ -29,13 +29,13 @@ def queue_notes(job: Job, policy: QueuePolicy | None) -> Iterator[str]:
         return
     if policy.drained:
         yield (
-            f"Its own steps, from '{steps[0].name}' on, will run after each drain. "
+            f"Its own steps, from '{steps[0].name}' on, will run each time jobguard has processed its requests. "
             "Remove those that a workload replaces when you enforce the policy."
         )
     elif other := next((step for step in steps if step.subsystem != "TSQL"), None):
         yield f"The step '{other.name}' is not T-SQL, so it must name its job when it reads jobguard.claimed_requests."
     if policy.mode == "observe":
-        yield "When the policy is first enforced, requests from before the last success will be closed as served."
+        yield "When the policy is first enforced, requests from before the job's last success will be marked done."
 
 
 def _queue_schedule(job: Job, policy: QueuePolicy) -> Schedule:

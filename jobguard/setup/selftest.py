@@ -113,7 +113,7 @@ class _Trial:
         yield self._finding("skip", self._run().result == "skipped", "In a blackout, the run was skipped.")
         missing = "timetable" if self._options.sql_header else "interpreter"
         broken = self._run_broken().result == "guard_error"
-        yield self._finding("broken guard", broken, f"With no {missing}, the job failed and did not pass for a skip.")
+        yield self._finding("broken guard", broken, f"With no {missing}, the job failed and was not taken for a skip.")
         self._policy(None)
 
     def _run_broken(self) -> Run:
@@ -135,7 +135,7 @@ class _Trial:
     def _mute(self) -> Iterator[Finding]:
         if not self._operator:
             cure = "Run `jobguard install --operator NAME`."
-            yield Finding("warning", f"{self.topic}: mute", "Not tried, for want of an operator.", cure)
+            yield Finding("warning", f"{self.topic}: mute", "Not tested, because no operator is set.", cure)
             return
         self._policy("mute_alerts", failures=1)
         self._change_step(_WORK_STEP, FAILING_COMMAND)
@@ -143,7 +143,7 @@ class _Trial:
         muted = self._store.snapshot(self._name).job.operator is None
         yield self._finding("mute", muted, "After a failure, the operator was taken off the job.")
         if first.alerted and not self._options.sql_header:
-            timing = "from the next run on" if second.alerted else "to the run in hand"
+            timing = "from the next run on" if second.alerted else "to that same run"
             yield Finding("ok", f"{self.topic}: timing", f"This Agent applies a change made during a run {timing}.")
         elif not first.alerted:
             cure = "Give Agent a mail profile under Alert System, and restart it."

@@ -63,7 +63,7 @@ class Unattended:
             refuse_faults(selection, answers)
         elif before.start_step > 1 and _leads_into_header(job):
             raise JobguardError(
-                "One of its own steps leads into the header, so it is not clear which should follow that."
+                "One of its own steps leads into the header, so the sweep cannot tell which step should come next."
             )
         if snapshot.server.has_cmdexec and starts_python(selection, sql_header=bool(options.sql_header)):
             options = options._replace(launcher=_launcher(snapshot))

@@ -85,7 +85,7 @@ def _own_steps(job: str, rows: list[dict[str, Any]], start_step: int, recorded_s
 def _check_owner(store: Store, archive: Archive) -> None:
     if archive.owner is None:
         raise JobguardError(
-            "The job's owner is no longer a login, and no other owner's rights will do. Restore the login."
+            "The job's owner no longer has a login, and it cannot be restored under another owner. Restore the login."
         )
     if archive.owner_was_sysadmin:
         return
