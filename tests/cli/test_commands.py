@@ -123,8 +123,8 @@ def test_doctor_names_each_cure(site, run, box):
     assert ran.code == 1 and all(each["cure"] for each in faults)
     for words in (
         "selects no job",
-        "never meets its window",
-        "was rewired",
+        "is outside its allowed hours",
+        "were changed",
         "mail profile",
         "'Gone' is missing",
         "last sweep",

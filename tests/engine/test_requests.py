@@ -37,7 +37,7 @@ from tests.support.facts import (
 
 CLAIM = Claim("load", attempts=3, retry_seconds=60)
 ASLEEP = (HOURLY._replace(enabled=False),)
-WAKE, SLEEP = Action("wake", "woke"), Action("sleep", "put to sleep")
+WAKE, SLEEP = Action("wake", "woke"), Action("sleep", "switched its schedule off")
 WITH_DRAIN = attached_steps("Load", drain=True)
 OBSERVING = on_demand(observe=True)
 

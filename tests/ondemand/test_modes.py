@@ -87,7 +87,10 @@ def test_the_plan_says_that_old_steps_follow_a_drain(site, run):
     site.sandbox().add_job("Import", attach=False)
     site.write(in_mode("observe"))
     (plan,) = run("attach", "--plan", "--json", "--policies", site.policies).json
-    assert "'work' on, will run after each drain" in plan["notes"][0] and "closed as served" in plan["notes"][1]
+    assert (
+        "'work' on, will run each time jobguard has processed" in plan["notes"][0]
+        and "will be marked done" in plan["notes"][1]
+    )
 
 
 @pytest.mark.parametrize(("old", "new"), [(STEPS, COMMAND), (COMMAND, STEPS)], ids=["to command", "to steps"])

@@ -111,9 +111,11 @@ def test_a_schedule_is_moved_only_if_that_saves_a_start_other_than_the_one_in_ha
 
 
 def test_explain_says_when_the_next_delay_is_earned_and_when_the_latest_ends():
-    assert Asked(delay()).evidence(record=streak(1)).endswith("streak is 1; a delay is earned at 2")
+    assert (
+        Asked(delay()).evidence(record=streak(1)).endswith("1 failure in a row so far; the next delay begins after 2")
+    )
     evidence = Asked(delay()).evidence(record=streak(2))
-    assert "earned at 4" in evidence and "2027-03-01 21:00" in evidence
+    assert "begins after 4" in evidence and "2027-03-01 21:00" in evidence
 
 
 @pytest.mark.parametrize(

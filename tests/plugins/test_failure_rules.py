@@ -28,7 +28,7 @@ def test_a_job_is_disabled_at_its_streak_but_runs_when_started_by_hand(failures,
 def test_the_dba_is_told_how_many_failures_disabled_the_job():
     ask = Asked(AutoDisable(failures=3), record=streak(4))
     assert ["4 failures in a row" in each.reason for each in ask()] == [True, True]
-    assert "streak is 4" in ask.evidence() and "disabled at 3" in ask.evidence()
+    assert "4 failures in a row" in ask.evidence() and "disabled after 3" in ask.evidence()
 
 
 def muted(**settings):
@@ -43,7 +43,7 @@ def test_the_first_failures_alert_and_the_rest_are_muted_with_one_notice():
     mute, notice = ask(record=streak(2))
     assert mute == Mute(after=2) and notice.kind == "muted" and "2 failures in a row" in notice.text
     assert ask(record=streak(3), finished=runs("failed")) == [Mute(after=2)]
-    assert "streak is 3; alerts stop at 2" in ask.evidence(record=streak(3))
+    assert "3 failures in a row so far; failure alerts are muted after 2" in ask.evidence(record=streak(3))
 
 
 @pytest.mark.parametrize(

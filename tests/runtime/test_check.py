@@ -122,7 +122,7 @@ def test_a_run_whose_outcome_was_lost_does_not_mark_its_requests_done(attempts, 
 @pytest.mark.parametrize(
     ("verdict", "said"),
     [
-        (Verdict("run", "no policy objects"), "Run: no policy objects."),
+        (Verdict("run", "no policy blocks this start"), "Run: no policy blocks this start."),
         (Verdict("skip", "shut.", "hours", at(MONDAY)), "Skip by policy 'hours' until 2027-03-01 18:00: shut."),
         (Verdict("skip", "fixing\n  disk X", PAUSE), "Skip by a pause: fixing disk X."),
         (Verdict("error", "it broke", "stand by me"), "Error in policy 'stand by me': it broke."),

@@ -94,7 +94,7 @@ def test_an_overdue_job_gets_its_weeks_warning_however_often_it_is_swept():
 
 def test_a_sweep_wakes_a_job_whose_caller_died_before_waking_it():
     box = sandbox(on_demand(), "Import", history=())
-    assert sweep(box.guard).done == [("Import", "put to sleep")]
+    assert sweep(box.guard).done == [("Import", "switched its schedule off")]
     Queue(box.store.backend).submit("load")
     box.store.backend.query("UPDATE sysschedules SET enabled = 0")
     assert sweep(box.guard).done[0] == ("Import", "woke") and box.agent.tables.start_requests()

@@ -113,7 +113,7 @@ def test_undelete_never_gives_more_rights(embedded_site, box):
     with pytest.raises(JobguardError, match="has become a sysadmin"):
         plan_undelete(box.store, "Trace")
     embedded_site.sql("DELETE FROM access WHERE holder = ?", APP)
-    with pytest.raises(JobguardError, match="no longer a login"):
+    with pytest.raises(JobguardError, match="no longer has a login"):
         plan_undelete(box.store, "Trace")
 
 

@@ -203,7 +203,7 @@ def test_a_long_run_past_the_header_is_told_while_it_runs_and_not_again_at_its_e
     assert "has been running since" in world.run("explain", "ETL").out.splitlines()[0]
     assert "running since" in world.run("status").out
     world.box.agent.tables.log(job_id, (0, "(Job outcome)"), True, (began, world.box.now), "")
-    assert world.sweep() == [] and "round the header" in world.run("history", "ETL").out
+    assert world.sweep() == [] and "bypassed jobguard's check" in world.run("history", "ETL").out
 
 
 def test_while_every_run_goes_round_the_header_only_the_first_is_told(world):

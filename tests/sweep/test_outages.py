@@ -33,7 +33,7 @@ def test_with_python_gone_a_pause_holds_and_the_error_is_still_told(world, rule)
     assert not world.start("ETL", at="2027-03-01 10:01").skipped
     first = world.run("history", "ETL", "--json").json[0]
     assert (first["result"], first["reason"]) == ("skipped", "audit")
-    assert "has been broken since" in world.run("explain", "ETL").out.splitlines()[0]
+    assert "has been failing since" in world.run("explain", "ETL").out.splitlines()[0]
 
 
 def test_with_python_gone_a_job_that_deletes_itself_on_success_is_never_skipped(world):

@@ -109,7 +109,10 @@ def test_the_sweep_tells_of_a_delay_and_a_starved_job_once_a_start_is_held(site)
 def test_run_once_passes_one_start_but_no_firm_skip_or_later_pause(site):
     box = sandbox(site, BLACKOUT + policy("auto_delete", jobs="ETL", after="2027-03-02"))
     site.store.control("run_once", "ETL")
-    assert [box.start("ETL").reason for _ in range(2)] == ["run-once was asked for", "inside the blackout 09:00-17:00"]
+    assert [box.start("ETL").reason for _ in range(2)] == [
+        "somebody let this start through with run-once",
+        "inside the blackout 09:00-17:00",
+    ]
     site.store.control("run_once", "ETL")
     pause(box, 1)
     assert box.start("ETL").policy == "(pause)"
@@ -148,10 +151,10 @@ def test_a_database_that_has_gone_is_a_guard_error(engine_site):
 def test_places_are_counted_at_each_start_and_the_sweep_makes_up(site):
     box = sandbox(site, policy("exclusive"), "O'Brien", "B", every="1d")
     box.hold("O'Brien")
-    assert box.start("B").reason == "no place is free: 'O'Brien' is working"
+    assert box.start("B").reason == "it must wait its turn while 'O'Brien' is running"
     box.finish("O'Brien")
     box.sweep("2027-03-01 09:05")
-    assert box.started == ["B"] and headline(box).startswith("Run: started by the sweep for 'exclusive'")
+    assert box.started == ["B"] and headline(box).startswith("Run: started by the sweep for policy 'exclusive'")
 
 
 def test_requests_are_claimed_retried_and_settled_with_no_sweep(site):
@@ -163,7 +166,10 @@ def test_requests_are_claimed_retried_and_settled_with_no_sweep(site):
 
     site.queue.submit("load")
     assert box.start("Import", "failed").result == "failed"
-    assert box.start("Import").reason == "requests are open, but none is due" and stands() == ("pending", True)
+    assert box.start("Import").reason == "requests are waiting, but none is due to run now" and stands() == (
+        "pending",
+        True,
+    )
     assert box.start("Import", at="2027-03-01 09:02").result == "succeeded"
     assert box.start("Import").reason == "no request is waiting" and stands() == ("done", False)
 
@@ -177,7 +183,7 @@ def test_observing_policies_hold_nothing_and_show_in_history(site):
     box.sweep()
     assert site.sql("SELECT observed FROM jobguard.runs ORDER BY id")[-1]["observed"] == (
         "'window' would skip (inside the blackout 09:00-17:00); "
-        "'exclusive' would skip (no place is free: 'A' is working)"
+        "'exclusive' would skip (it must wait its turn while 'A' is running)"
     )
 
 
@@ -230,7 +236,7 @@ def test_the_commands_as_written_give_all_three_results_under_agents_options(eng
         passed, said = step(CHECK, start)
         return said, passed or step(VERDICT, start)[0]
 
-    assert header("2027-03-01 08:30") == ("Run: no policy objects.", True)
+    assert header("2027-03-01 08:30") == ("Run: no policy blocks this start.", True)
     said, succeeded = header("2027-03-01 09:30")
     assert said.startswith("Skip by policy 'hours' until 2027-03-01 17:00") and succeeded
     said, succeeded = header("2027-05-01 08:30")
@@ -271,7 +277,10 @@ def test_depends_never_goes_by_what_has_changed_since_the_sweep(site):
     box.start("Load")
     box.sweep("2027-03-01 09:10")
     box.hold("Load", at="2027-03-01 09:11")
-    assert box.start("Report").reason == "this job, or one that it waits for, has run since the last sweep"
+    assert (
+        box.start("Report").reason
+        == "this job or one it depends on has run since the last sweep, so the next sweep decides"
+    )
 
 
 @pytest.mark.parametrize("loads", [0, 1])

@@ -82,8 +82,8 @@ def test_doctor_warns_as_the_end_nears(world):
     world.box.advance("16d")
     assert "ends at 2027-04-01 09:00, and no sweep has renewed it" in findings(world)[0]
     world.box.advance("16d")
-    assert "each start is a guard error" in findings(world)[0]
-    assert "would be a guard error: its timetable ended at" in world.run("explain", "ETL").out
+    assert "check fails at every start" in findings(world)[0]
+    assert "would hit an error in jobguard's check: its timetable ended at" in world.run("explain", "ETL").out
     assert world.run("status", "--json").json[0]["unguarded"] == "its timetable ended at 2027-04-01 09:00"
 
 

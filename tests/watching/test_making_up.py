@@ -31,7 +31,10 @@ def test_starts_lost_to_a_window_are_made_up_once_as_it_opens(site):
     assert box.start("Load").skipped and box.start("Load", at="2027-03-01 09:30").skipped
     assert starts(box, "09:59", "10:00", "10:05") == [[], ["Load"], []]
     reason = site.sql("SELECT reason FROM jobguard.runs ORDER BY id")[-1]["reason"]
-    assert reason == "started by the sweep for 'catch_up': to make up the start at 2027-03-01 09:30"
+    assert reason == (
+        "started by the sweep for policy 'catch_up': "
+        "to make up for the start at 2027-03-01 09:30, when the job did not run"
+    )
 
 
 @pytest.mark.parametrize("work", ["succeeded", "failed"])

@@ -77,7 +77,7 @@ def test_a_pause_that_is_ended_early_gives_time_only_from_then(site):
     [
         (lambda box: box.store.backend.call("dbo.sp_update_job", job_name="Load", enabled=0), "It is disabled."),
         (lambda box: box.hold("Load", at=monday("10:00")), "It has been running since 2027-03-01 10:00."),
-        (lambda box: box.start("Load", "failed", at=monday("10:00")), "Its last work failed."),
+        (lambda box: box.start("Load", "failed", at=monday("10:00")), "Its last run failed, not counting skips."),
     ],
 )
 def test_the_notice_gives_the_likely_cause(site, trouble, cause):

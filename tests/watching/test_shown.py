@@ -16,7 +16,7 @@ def test_status_says_what_is_overdue_running_long_waiting_and_protected(world):
     world.box.hold("Slow")
     world.sweep("61m")
     assert {each["job"]: each["remarks"] for each in world.run("status", "--json").json} == {
-        "ETL": ["waiting to make up the start at 2027-03-01 09:00 ('catch_up')"],
+        "ETL": ["waiting to make up for the start at 2027-03-01 09:00 ('catch_up')"],
         "Late": ["overdue since 2027-03-01 10:00 ('overdue')"],
         "Log": ["protected by 'protect'"],
         "Slow": ["running long ('time_limit')"],
@@ -31,8 +31,11 @@ def test_explain_says_what_the_next_sweep_will_do(world):
     world.start("ETL")
     world.box.hold("Slow")
     world.box.advance("9h")
-    assert "about to be started by the sweep for 'catch_up'" in world.run("explain", "ETL").out
-    assert "The next sweep will stop the run in hand, for 'time_limit'." in world.run("explain", "Slow").out
+    assert "about to be started by the sweep for policy 'catch_up'" in world.run("explain", "ETL").out
+    assert (
+        "The next sweep will stop the current run, because of the policy 'time_limit'."
+        in world.run("explain", "Slow").out
+    )
 
 
 def test_explain_names_the_policies_that_give_way(world):

@@ -60,7 +60,7 @@ def test_it_gives_up_after_its_wait_and_says_why(site):
     box = with_jobs(site.sandbox(AFTER_LOAD), "Load", "Report")
     box.start("Report")
     assert box.sweep("2027-03-01 11:01") == ["missed"]
-    assert "within 2h: 'Load' has not run" in site.sql("SELECT body FROM jobguard.notices")[0]["body"]
+    assert "within 2h to make up for it: 'Load' has not run" in site.sql("SELECT body FROM jobguard.notices")[0]["body"]
     box.start("Load")
     assert sweep(box) == []
 
@@ -114,7 +114,7 @@ def test_a_run_that_began_before_the_policy_holds_a_place_from_the_next_sweep():
     box.hold("A")
     box.set_policies(policy("exclusive"))
     sweep(box)
-    assert box.start("B").reason == "no place is free: 'A' is working"
+    assert box.start("B").reason == "it must wait its turn while 'A' is running"
 
 
 def test_a_place_held_by_a_run_that_died_with_agent_is_freed(site):
@@ -129,7 +129,10 @@ def test_an_observing_group_holds_nobody_back(site):
     box = with_jobs(site.sandbox(policy("exclusive", mode="observe")), "A", "B")
     box.hold("A")
     assert box.start("B").result == "succeeded"
-    assert "would skip (no place is free" in site.sql("SELECT observed FROM jobguard.runs ORDER BY id")[-1]["observed"]
+    assert (
+        "would skip (it must wait its turn"
+        in site.sql("SELECT observed FROM jobguard.runs ORDER BY id")[-1]["observed"]
+    )
 
 
 def test_a_start_that_a_window_skips_as_well_is_the_windows_and_is_not_made_up():
