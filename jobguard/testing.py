@@ -31,7 +31,7 @@ from jobguard.runtime.guard import Guard
 from jobguard.runtime.visits import Log
 from jobguard.setup.attach import Options, Planner
 from jobguard.store.backend import Backend
-from jobguard.store.requests import Length
+from jobguard.store.requests import Length, StillOpenError
 from jobguard.store.store import Store
 from jobguard.sweep.run import sweep
 
@@ -319,7 +319,13 @@ class _SandboxClient(Client):
         request = self.request(request_id)
         if request.job and not request.finished_at and not self._link.has_uncommitted():
             self._sandbox.drain(request.job)
-        return super().wait(request_id, timedelta())
+        try:
+            return super().wait(request_id, timedelta())
+        except StillOpenError:
+            raise StillOpenError(
+                f"Request {request_id} is still open after a drain. A sandbox's clock stands still, so if the "
+                "request waits for a retry or a later time, call the sandbox's advance first."
+            ) from None
 
 
 def play(scenario: str | os.PathLike[str], *, plugins: Iterable[type[Settings]] = ()) -> dict[str, Any]:

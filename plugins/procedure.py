@@ -1,6 +1,7 @@
 """The `procedure` workload."""
 
 import re
+from decimal import Decimal
 from typing import Annotated, Any, Self
 
 from pydantic import model_validator
@@ -26,6 +27,13 @@ def _three_part_name(text: str) -> str:
     if not (found := re.fullmatch(rf"{_PART}\.{_PART}\.{_PART}", text)):
         raise ValueError("is not a three-part name such as Sales.dbo.load_file")
     return ".".join(f"[{part}]" for part in found.groups() if part)
+
+
+def _bound(value: object) -> object:
+    """A number is bound as a decimal, so that money keeps its digits, unless it has an exponent or too many."""
+    if isinstance(value, float) and re.fullmatch(r"-?[\d.]{1,39}", text := as_text(value)):
+        return Decimal(text)
+    return as_text(value) if isinstance(value, list | dict) else value
 
 
 class Procedure(BatchWorkload):
@@ -62,10 +70,7 @@ class Procedure(BatchWorkload):
             raise WorkFailedError(f"The procedure returned {code}.")
 
     def _arguments(self, work: Work) -> dict[str, Any]:
-        arguments = {
-            name.removeprefix("@"): as_text(value) if isinstance(value, list | dict) else value
-            for name, value in work.parameters.items()
-        }
+        arguments = {name.removeprefix("@"): _bound(value) for name, value in work.parameters.items()}
         if len(arguments) < len(work.parameters):
             raise WorkFailedError("a parameter is given both with and without its @")
         return arguments | ({self.id_parameter.removeprefix("@"): work.request_id} if self.id_parameter else {})

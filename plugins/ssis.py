@@ -190,6 +190,8 @@ def _set_parameter(work: Work, execution: int, parameter: dict[str, Any], value:
         sql = _SET.format("datetime", "CAST(? AS datetime2)")
     elif kind in _SQL_TYPES:
         sql = _SET.format(_SQL_TYPES[kind], f"CAST(? AS {_SQL_TYPES[kind]})")
+        if kind == "Decimal" and isinstance(value, float) and "e" not in as_text(value).lower():
+            value = as_text(value)  # As a float it would lose digits.
     else:
         sql, value = _SET.format("nvarchar(4000)", "?"), as_text(value)
         if len(value.encode("utf-16-le")) > 8000:

@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from datetime import UTC, datetime, tzinfo
 from typing import Any, TypeVar
 
+from jobguard.model.numbers import exact_json
 from jobguard.model.times import show
 
 T = TypeVar("T")
@@ -23,6 +24,11 @@ def print_json(value: object, zone: tzinfo = UTC) -> None:
 
 def print_plain_json(value: object) -> None:
     print(json.dumps(value, indent=2 if sys.stdout.isatty() else None))
+
+
+def json_line(value: object) -> str:
+    """For parameters and results, whose numbers keep their digits."""
+    return exact_json(value, json.dumps)
 
 
 def plain(value: object, zone: tzinfo = UTC) -> Any:

@@ -1,6 +1,7 @@
 """`Secret`: a setting that is never stored or printed."""
 
 import os
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -73,8 +74,25 @@ def without_secrets(written: Any, read: object) -> Any:
 def hiding_secrets(text: str, settings: BaseModel) -> str:
     """For what a workload or a notifier says, which may repeat one."""
     for value in sorted(filter(None, (each._known() for each in _secrets_in(settings))), key=len, reverse=True):
-        text = text.replace(value, HIDDEN)
+        text = re.sub("".join(map(_however_escaped, value)), HIDDEN, text)
     return text
+
+
+def _however_escaped(character: str) -> str:
+    """A pattern for a character as it is, or as JSON, a URL, XML or a programming language's literal has it."""
+    if character.isascii() and character.isalnum():
+        return character
+    utf8 = [f"{each:02x}" for each in character.encode(errors="surrogatepass")]
+    utf16 = re.findall("....", character.encode("utf-16-be", "surrogatepass").hex())
+    coded = [
+        "".join(f"%{each}" for each in utf8),
+        "".join(rf"\\{{1,2}}x{each}" for each in utf8),
+        "".join(rf"\\{{1,2}}u{each}" for each in utf16),
+        r"&#?\w{2,8};",
+    ]
+    named = {" ": r"\+", "'": "''", '"': '""', "\n": r"\\n", "\r": r"\\r", "\t": r"\\t"}
+    plain = [*filter(None, [named.get(character)]), rf"\\{{0,3}}{re.escape(character)}"]
+    return f"(?:(?i:{'|'.join(coded)})|{'|'.join(plain)})"
 
 
 def has_secrets(settings: object) -> bool:

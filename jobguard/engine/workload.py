@@ -12,6 +12,7 @@ from jobguard.engine.policy import Policy
 from jobguard.engine.secrets import Secret
 from jobguard.engine.settings import Duration, Many, Name, Settings, Wait, Whole
 from jobguard.model.errors import JobguardError
+from jobguard.model.numbers import exact_json
 
 _PLACEHOLDER = r"\{\{([^\W\d][\w-]*)\}\}|\{([^\W\d][\w-]*)\}"
 
@@ -163,4 +164,4 @@ def as_text(value: object) -> str:
     """A string as it is, and any other parameter as JSON."""
     import json
 
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return value if isinstance(value, str) else exact_json(value, json.JSONEncoder(ensure_ascii=False).encode)

@@ -51,7 +51,9 @@ class Attempt:
             returned = work() if is_built_in(module) else within(self.seconds_left() + _GRACE_SECONDS, work, module)
             succeeded, lines = True, [str(returned) if returned else None, self._remark]
         except Exception as error:
-            for_good = any(isinstance(each, PermanentFailureError) for each in (error, error.__cause__))
+            # Nobody knows which request of a batch is to blame, so each keeps its attempts and makes them alone.
+            is_permanent = any(isinstance(each, PermanentFailureError) for each in (error, error.__cause__))
+            for_good = is_permanent and not self.lease.others
             lines = [str(error) if isinstance(error, WorkFailedError) else describe(error), self._aborted]
         output = "\n".join(filter(None, lines))
         output = output and hiding_secrets(output, self._workload)

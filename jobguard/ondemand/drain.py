@@ -96,20 +96,24 @@ class Drain:
         accepted, lease = queue.next(self.job_id, terms, done, patience, may_claim)
         if done:
             self._held.discard(done.lease)
-        if done and accepted:
-            self._count(done)
+            is_all_settled = accepted == len(done.lease.request_ids)
+            failed = [] if is_all_settled else queue.failed_among(self.job_id, done.lease)
+            self._ended += [each for each in failed if each not in self._ended]
+            if accepted:
+                self._count(done, but={each.request_id for each in failed})
         if lease:
             self._held.add(lease)
         return lease
 
-    def _count(self, result: Result) -> None:
+    def _count(self, result: Result, but: set[int]) -> None:
         lease = result.lease
+        request_ids = [each for each in lease.request_ids if each not in but]
         if result.succeeded:
-            self._done += lease.request_ids
+            self._done += request_ids
             return
         status = "failed" if lease.last_attempt or result.for_good else "pending"
         status = "cancelled" if lease.request_id in self._cancelled else status
-        self._ended += [Ended(each, lease.method, status, result.output) for each in lease.request_ids]
+        self._ended += [Ended(each, lease.method, status, result.output) for each in request_ids]
 
     def check_in(self, progress: Mapping[Lease, str]) -> set[int]:
         """Record the progress of attempts. Returns the ids of the requests that are to be stopped."""

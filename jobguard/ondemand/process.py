@@ -12,7 +12,7 @@ from jobguard.engine.workload import WorkFailedError
 
 _TAIL_BYTES = 16_000
 _LINGER_SECONDS = 1.0
-_PROGRESS = re.compile(rb"(?m)^jobguard progress: ?(.*)\n")
+_PROGRESS = re.compile(rb"(?<![^\r\n])jobguard progress: ?([^\r\n]*)(?:\r\n?|\n)")
 
 if sys.platform == "win32":
     from jobguard.ondemand.windows import ProcessTree

@@ -8,6 +8,7 @@ from typing import Any
 
 from jobguard.engine.secrets import has_secrets, hiding_secrets
 from jobguard.engine.workload import Workload
+from jobguard.model.numbers import Exact
 from jobguard.store.parameters import LONGEST_RESULT, as_json
 from jobguard.store.results import ResultSet
 
@@ -19,7 +20,7 @@ _FOR_JSON = "JSON_F52E2B61"
 def from_rows(found: ResultSet) -> Any:
     """An object for each row, or what FOR JSON wrote. Binary values become hex, as SSMS shows them."""
     if len(found.columns) == 1 and found.columns[0].startswith(_FOR_JSON):
-        return json.loads("".join(row[0] or "" for row in found.rows) or "null")
+        return json.loads("".join(row[0] or "" for row in found.rows) or "null", parse_float=Exact.read)
     names = [name or f"column {number}" for number, name in enumerate(found.columns, 1)]
     return [
         {
@@ -35,16 +36,20 @@ def from_file(path: Path) -> Any:
     if path.stat().st_size > _LARGEST_FILE:
         raise ValueError(f"its file has more than {_LARGEST_FILE:,} bytes")
     try:
-        return json.loads(path.read_bytes())
+        return json.loads(path.read_bytes(), parse_float=Exact.read)
     except ValueError as error:
         raise ValueError(f"its file is not JSON ({error})") from None
 
 
 def hidden(text: str, workload: Workload) -> str:
-    """JSON with no secret of the workload's in any of its strings."""
-    if not has_secrets(workload):
-        return text
-    return re.sub(r'"(?:[^"\\]|\\.)*"', lambda found: as_json(hiding_secrets(json.loads(found[0]), workload)), text)
+    """JSON with no secret of the workload's in any of its strings or numbers."""
+
+    def hide(found: re.Match[str]) -> str:
+        value = json.loads(found[0]) if found[0].startswith('"') else found[0]
+        shown = hiding_secrets(value, workload)
+        return found[0] if shown == value else as_json(shown)
+
+    return re.sub(r'"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*', hide, text) if has_secrets(workload) else text
 
 
 def by_request(result: object, request_ids: Sequence[int], *, batched: bool) -> dict[int, str]:

@@ -1,12 +1,13 @@
 """A request's parameters and its result, to and from JSON."""
 
 import json
-import math
+import os
 from collections.abc import Mapping
 from datetime import date, time
 from typing import Any
 
 from jobguard.model.errors import JobguardError
+from jobguard.model.numbers import Exact, exact_json
 
 LONGEST_PARAMETERS = LONGEST_RESULT = 262_144
 DEEPEST_PARAMETERS = 128
@@ -29,9 +30,9 @@ def parameters_text(method: str, parameters: object) -> str:
 
 
 def as_json(value: object) -> str:
-    """Dates and times become ISO text. Decimals and UUIDs become text too, so no digit is lost."""
+    """Dates and times become ISO text. Decimals, UUIDs and paths become text too, so no digit is lost."""
     try:
-        text = _ENCODER.encode(value)
+        text = exact_json(value, _ENCODER.encode)
         text.encode()
     except (TypeError, RecursionError) as error:
         raise ValueError(error) from None
@@ -41,7 +42,7 @@ def as_json(value: object) -> str:
 def read_parameters(text: str) -> dict[str, Any]:
     """SQL Server takes JSON that Python does not: numbers of any size, nested to any depth."""
     try:
-        parameters: dict[str, Any] = json.loads(text, parse_float=_finite)
+        parameters: dict[str, Any] = json.loads(text, parse_float=Exact.read)
     except (ValueError, RecursionError):
         raise JobguardError("Its parameters have a number that is too large, or are nested too deeply.") from None
     if _depth(parameters) > DEEPEST_PARAMETERS:
@@ -58,7 +59,7 @@ def shown_parameters(text: str) -> dict[str, Any]:
 
 def shown_result(text: str | None) -> Any:
     try:
-        return None if text is None else json.loads(text, parse_float=_finite)
+        return None if text is None else json.loads(text, parse_float=Exact.read)
     except (ValueError, RecursionError):
         return {UNREADABLE: text}
 
@@ -69,7 +70,7 @@ def _as_text(value: object) -> str:
 
     if isinstance(value, date | time):
         return value.isoformat()
-    if isinstance(value, UUID):
+    if isinstance(value, UUID | os.PathLike):
         return str(value)
     if isinstance(value, Decimal) and value.is_finite():
         return f"{value:f}" if abs(value.adjusted()) < 100 else str(value)
@@ -85,9 +86,3 @@ def _depth(value: object) -> int:
         level = [item for each in nested for item in (each.values() if isinstance(each, dict) else each)]
         depth += 1
     return depth
-
-
-def _finite(text: str) -> float:
-    if math.isinf(number := float(text)):
-        raise ValueError(text)
-    return number

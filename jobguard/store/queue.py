@@ -12,6 +12,8 @@ from jobguard.store.requests import Requests
 from jobguard.store.results import stamp
 
 LONGEST_OUTPUT, LONGEST_PROGRESS = 4000, 400
+BATCH_LOG = "The log of its batch:"
+"""It may have other submitters' parameters in it, so `jobguard.request_log` shows it only to the job's owner."""
 _RETRY_SECONDS = 1.0
 
 
@@ -75,7 +77,7 @@ class _OpenByMethod(NamedTuple):
 
 
 class _Claimed(NamedTuple):
-    accepted: bool
+    accepted: int
     id: int | None
     attempts: int = 0
     retry_seconds: int | None = None
@@ -100,8 +102,8 @@ class Queue(Requests):
         done: Result | None = None,
         patience: float = 0,
         may_claim: Callable[[], bool] = lambda: True,
-    ) -> tuple[bool, Lease | None]:
-        """Finish one request and claim another. Returns whether the result was in time, and the claim.
+    ) -> tuple[int, Lease | None]:
+        """Finish one request and claim another. Returns how many requests the result settled, and the claim.
 
         It tries again for `patience` seconds while the server is away, or while a result is refused for any reason.
         `may_claim` is asked before each further try, since a window can close meanwhile.
@@ -111,7 +113,7 @@ class Queue(Requests):
             arguments |= terms._asdict() | {"waived_pause": terms.waived_pause and stamp(terms.waived_pause)}
         if done:
             arguments |= {"done_id": done.lease.request_id, "done_attempt": done.lease.attempt}
-            arguments |= {"succeeded": done.succeeded, "output": done.output and _tail(done.output)}
+            arguments |= {"succeeded": done.succeeded, "output": _output_of(done)}
             arguments |= {"done_others": done.lease.request_ids[1:] or None, "for_good": done.for_good or None}
             arguments["reports"] = _reports([(done.lease, done.progress, done.results)])
         deadline = None
@@ -132,6 +134,12 @@ class Queue(Requests):
         others = tuple((each.id or 0, each.parameters) for each in rest)
         lease = Lease(row.id, row.attempts, terms.method, row.parameters, row.retry_seconds is None, others)
         return row.accepted, lease
+
+    def failed_among(self, job_id: str, lease: Lease) -> list[Ended]:
+        """The requests of an attempt that have failed for good. Its own work can fail them with `jobguard.report`."""
+        ids = set(lease.request_ids)
+        failed = self.requests(2**31 - 1, job_id=job_id, status="failed", least_id=min(ids))
+        return [Ended(each.id, each.method, each.status, each.output) for each in failed if each.id in ids]
 
     def renew(self, job_id: str, held: Iterable[Lease], lease_seconds: int) -> tuple[list[Ended], list[Lease]]:
         """Renew leases and end the job's expired ones. Returns what it ended, and the leases that were lost."""
@@ -161,5 +169,9 @@ def _reports(attempts: Iterable[tuple[Lease, str | None, Mapping[int, str]]]) ->
     return f"[{', '.join(reports)}]" if reports else None
 
 
-def _tail(output: str) -> str:
-    return fitted(output[::-1], LONGEST_OUTPUT)[::-1]
+def _output_of(result: Result) -> str | None:
+    """Its end, if it is too long."""
+    if not result.output:
+        return result.output
+    heading = f"{BATCH_LOG}\n" if result.lease.others else ""
+    return heading + fitted(result.output[::-1], LONGEST_OUTPUT - len(heading))[::-1]

@@ -155,12 +155,19 @@ class Requests:
         job_id: str | None = None,
         method: str | None = None,
         status: str | None = None,
+        least_id: int | None = None,
     ) -> list[Request]:
         """The newest requests that fit, oldest first."""
         if request_id is not None and not 0 < request_id <= LARGEST_ID:
             return []
         rows = self.backend.call(
-            "jobguard.read_requests", most=most, request_id=request_id, job_id=job_id, method=method, status=status
+            "jobguard.read_requests",
+            most=most,
+            request_id=request_id,
+            job_id=job_id,
+            method=method,
+            status=status,
+            least_id=least_id,
         ).rows(_RequestRow)
         return [_request(row) for row in reversed(rows)]
 
@@ -213,7 +220,9 @@ def _in_portions(texts: list[str]) -> Iterator[list[str]]:
 
 
 def _possible(request_id: int) -> int:
-    if not isinstance(request_id, int) or not 0 < request_id <= LARGEST_ID:
+    if not isinstance(request_id, int):
+        raise JobguardError(f"A request's id is an int, and {request_id!r:.60} is a {type(request_id).__name__}.")
+    if not 0 < request_id <= LARGEST_ID:
         raise _unknown(request_id)
     return int(request_id)
 

@@ -10,7 +10,11 @@ SELECT r.id,
     CASE s.shown WHEN 1 THEN r.request_key END AS request_key,
     CASE s.shown WHEN 1 THEN r.submitted_by END AS submitted_by,
     r.submitted_at, ISNULL(r.not_before, r.due_since) AS not_before, r.started_at, r.finished_at,
-    CASE s.shown WHEN 1 THEN r.output END AS output,
+    CASE
+        WHEN j.may_act = 1 OR (SELECT IS_SRVROLEMEMBER(N'sysadmin')) = 1 THEN r.output
+        WHEN r.output LIKE N'The log of its batch:%' THEN N'It ran in a batch, whose log only the job''s owner can read.'
+        WHEN s.shown = 1 THEN r.output
+    END AS output,
     r.job_id, r.priority,
     CASE s.shown WHEN 1 THEN r.coalesce_name END AS coalesce_name,
     CASE s.shown WHEN 1 THEN p.progress END AS progress,

@@ -36,6 +36,8 @@ BEGIN
         EXEC msdb.jobguard.refuse N'The key for ''{1}'' is longer than 200 characters.', @method;
     IF LEN(@coalesce + N'.') > 201
         EXEC msdb.jobguard.refuse N'The coalesce name for ''{1}'' is longer than 200 characters.', @method;
+    -- A blank comes from a missing value, and would make one request of all that have it.
+    SELECT @key = NULLIF(@key, N''), @coalesce = NULLIF(@coalesce, N'');
     IF @key IS NOT NULL AND @coalesce IS NOT NULL
         EXEC msdb.jobguard.refuse N'A request has a key or a coalesce name, not both.';
     IF @delay_seconds IS NOT NULL EXEC msdb.jobguard.apply_delay @delay_seconds, @at_utc OUTPUT;

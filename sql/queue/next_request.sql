@@ -1,6 +1,6 @@
 -- Finishes one attempt and claims for the next; either half may be left out. An attempt is at @done_id, and in a
--- batch at the JSON array @done_others too. It returns whether the result was accepted (one that comes after its lease
--- is not), and what it claimed. A caller that lost the reply calls again with the same @token and @repeated, and gets
+-- batch at the JSON array @done_others too. It returns how many requests the result settled (none, if it comes after
+-- its lease), and what it claimed. A caller that lost the reply calls again with the same @token and @repeated, and gets
 -- the same answer.
 CREATE PROCEDURE jobguard.next_request
     @job_id uniqueidentifier,
@@ -79,7 +79,7 @@ BEGIN
             FROM jobguard.requests AS r WITH (FORCESEEK, ROWLOCK)
             JOIN OPENJSON(@done_others) AS other ON CAST(other.value AS bigint) = r.id
             WHERE r.job_id = @job_id AND r.finished_at IS NULL AND r.status = 'running' AND r.attempts = 1 AND r.lease_until >= @now;
-            IF @@ROWCOUNT > 0 SET @accepted = 1;
+            SET @accepted += @@ROWCOUNT;
         END;
     END;
     IF @may_claim = 1 AND @claimed = 0

@@ -58,6 +58,7 @@ def test_status_and_history(run, box):
 def test_report(site, run, box):
     page = site.folder / "report.html"
     jobs = run("report", "--output", page, "--json").json["jobs"]
+    assert all(each.pop("server") for each in jobs)
     assert jobs == [{"job": HOSTILE, "succeeded": 1, "failed": 3}, {"job": "Reindex", "skipped": 1}]
     text = page.read_text(encoding="utf-8")
     assert "&lt;script&gt;alert" in text and text.count("<script>") == 1 and "http" not in text

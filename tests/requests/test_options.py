@@ -192,3 +192,20 @@ def test_the_commands(site, box, run):
     assert run("wait", submitted["id"]).code == 1 and run("retry", submitted["id"]).code == 0
     claim(site, box, None, Result(claim(site, box), True, results={submitted["id"]: '{"rows": 5}'}))
     assert run("wait", submitted["id"])[:2] == (0, '{"rows": 5}\n')
+
+
+@pytest.mark.parametrize("option", ["key", "coalesce"])
+def test_a_blank_name_joins_no_requests(site, box, option):
+    assert len({site.queue.submit("load", **{option: blank}) for blank in ("", "", " ", " ")}) == 4
+
+
+def test_a_submitter_cannot_read_the_log_of_a_batch(embedded_site):
+    site = embedded_site
+    job_id = site.sandbox(on_demand()).add_job("Import").job_id
+    site.queue.submit_many("load", [{}, {}])
+    site.sql("UPDATE jobguard.requests SET submitted_by = 'app ' || id")
+    site.queue.next(job_id, None, Result(site.queue.next(job_id, Terms("load", most=2))[1], True, "x" * 5000))
+    assert all(each.output.endswith("xxx") for each in site.queue.requests())
+    with site.backend.session.logged_in("app 1"):
+        (own,) = site.queue.requests()
+    assert "only the job's owner" in own.output

@@ -1,5 +1,6 @@
 """What workloads can do, through `Sandbox` as an application's own tests would have it."""
 
+import json
 import shutil
 import sys
 import threading
@@ -224,3 +225,67 @@ def test_procedures(engine_site, database):
         ("done", 1, None, {"id": ids[2], "twice": 0}),
         ("done", 1, None, {"id": ids[3], "twice": 14}),
     ]
+
+
+MONEY = """CREATE PROCEDURE dbo.pay @amount decimal(38, 18) AS SELECT CAST(@amount AS varchar(50)) AS amount;
+GO
+CREATE PROCEDURE dbo.picky @requests nvarchar(max) AS
+BEGIN
+    DECLARE @bad bigint;
+    SELECT @bad = id FROM OPENJSON(@requests) WITH (id bigint, bad int '$.parameters.bad') WHERE bad = 1;
+    IF @bad IS NOT NULL EXEC msdb.jobguard.report @bad, @failure = N'No header row.';
+END;"""
+
+
+def test_a_procedure_gets_every_digit(engine_site, database):
+    database("jobguard_test", MONEY)
+    engine_site.live(on_demand(load={"run": "procedure", "procedure": "jobguard_test.dbo.pay"}), "Import")
+    engine_site.sql("EXEC jobguard.submit N'load', N'{\"amount\": 1234567890123.456789}'")
+    assert engine_site.run("drain", "--job", "Import").code == 0
+    assert engine_site.queue.requests()[0].result == [{"amount": "1234567890123.456789000000000000"}]
+
+
+@pytest.mark.parametrize("good", [0, 2])
+def test_a_request_that_its_work_fails_counts_as_failed(engine_site, database, good):
+    database("jobguard_test", MONEY)
+    method = {"run": "procedure", "procedure": "jobguard_test.dbo.picky", "batch": 10}
+    engine_site.live(on_demand(load=method), "Import")
+    engine_site.queue.submit_many("load", [*[{"bad": 0}] * good, {"bad": 1}])
+    drained = engine_site.run("drain", "--job", "Import")
+    assert drained.code == 1 and f"{good} done, 1 failed" in drained.out and "No header row" in drained.err
+
+
+def test_numbers_keep_their_digits_through_a_program(site):
+    numbers = '{"a": 1234567890123.4567, "b": [19.90, 0.00001]}'
+    code = "open(os.environ['JOBGUARD_RESULT_FILE'], 'w').write('[%s, %s]' % tuple(sys.argv[1:]))"
+    method = python(code)
+    site.live(on_demand(load=method | {"command": [*method["command"], "{a}", "{b}"]}), "Import")
+    request_id = site.run("submit", "load", "--params", numbers).out.strip()
+    assert site.run("drain", "--job", "Import").code == 0
+    assert site.run("wait", request_id).out.strip() == "[1234567890123.4567, [19.90, 0.00001]]"
+    assert numbers in site.run("requests", "--json").out
+
+
+@pytest.mark.parametrize("secret", ["Tr0ub\\dor", 'it\'s "é" <&> 😀 x', "48151623"])
+def test_a_secret_is_hidden_however_a_program_escapes_it(client_for, secret):
+    code = (
+        "import html, urllib.parse as url; s = os.environ['PW']; sys.stdout.reconfigure(encoding='utf-8'); "
+        "print(s, json.dumps(s), json.dumps(json.dumps(s)), repr(s), repr(s.encode()), url.quote(s), "
+        "url.quote_plus(s), html.escape(s), sep='|'); keep([int(s) if s.isdigit() else s, 7])"
+    )
+    more = f"secrets.PW = {json.dumps(secret, ensure_ascii=False)}\n"
+    request = outcome(client_for(python(code), more))
+    assert [each.strip("b'\"\\") for each in request.output.split("|")] == ["(secret)"] * 8
+    assert request.result == ["(secret)", 7]
+
+
+def test_a_permanent_code_fails_only_the_request_of_a_batch_that_earns_it(client_for):
+    code = "sys.exit(16 * any(each['parameters'] for each in json.load(sys.stdin)))"
+    client = client_for(python(code, batch=10, attempts=3, retry_after="0s", permanent_codes=16))
+    client.wait(client.submit_many("load", [{}, {"bad": 1}, {}])[0])
+    assert [each[3:5] for each in client.requests()] == [("done", 2), ("failed", 2), ("done", 2)]
+
+
+def test_progress_may_end_with_a_carriage_return(client_for):
+    request = outcome(client_for(python("[print('jobguard progress:', n, end=chr(13)) for n in range(3)]")))
+    assert (request.progress, request.output) == ("2", None)

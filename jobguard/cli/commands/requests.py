@@ -1,11 +1,10 @@
 """`jobguard requests`."""
 
-import json
 from argparse import ArgumentParser, Namespace
 from typing import get_args
 
 from jobguard.cli import connection, options
-from jobguard.cli.output import inert, print_json, print_table
+from jobguard.cli.output import inert, json_line, plain, print_table
 from jobguard.model.errors import JobguardError
 from jobguard.store.queue import Queue
 from jobguard.store.requests import Request, Status
@@ -28,7 +27,7 @@ def run(args: Namespace) -> int:
     limit = args.limit or (2**31 - 1 if args.json else 100)
     found = Queue(backend).requests(limit, request_id=args.id, job_id=job_id, method=args.method, status=args.status)
     if args.json:
-        print_json(found)
+        print(json_line(plain(found)))
         return 0
     print_table(
         ["Id", "Method", "Status", "Attempts", "Submitted (UTC)", "By", "Finished (UTC)", "Output"],
@@ -50,8 +49,8 @@ def run(args: Namespace) -> int:
         raise JobguardError(f"There is no request {args.id} that you may see.")
     if args.id and found:
         print(
-            f"\nParameters: {json.dumps(found[0].parameters)}",
-            *([f"Result: {json.dumps(found[0].result)}"] if found[0].result is not None else []),
+            f"\nParameters: {json_line(found[0].parameters)}",
+            *([f"Result: {json_line(found[0].result)}"] if found[0].result is not None else []),
             *map(inert, (found[0].output or "").splitlines()),
             sep="\n",
         )

@@ -19,6 +19,8 @@ def run(args: Namespace) -> int:
         raise JobguardError("Give the ids of the requests, or --method.")
     queue = Queue(connection.open_backend(args))
     failed = queue.requests(2**31 - 1, method=args.method, status="failed") if args.method else []
+    if args.method and not failed:
+        warn(f"No failed request has the method '{args.method}'.")
     wanted, retried = list(dict.fromkeys([*args.ids, *(each.id for each in failed)])), []
     for request_id in wanted:
         try:

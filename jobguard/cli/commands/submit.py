@@ -9,6 +9,7 @@ from jobguard.cli import connection, options
 from jobguard.cli.output import print_json
 from jobguard.model.durations import parse_duration
 from jobguard.model.errors import JobguardError
+from jobguard.model.numbers import Exact
 from jobguard.model.times import parse_moment
 from jobguard.store.queue import Queue
 from jobguard.store.requests import Timing
@@ -46,7 +47,7 @@ def run(args: Namespace) -> int:
 
 def _parameters(args: Namespace) -> dict[str, Any]:
     try:
-        parameters = json.loads(args.params)
+        parameters = json.loads(args.params, parse_float=Exact.read)
     except (ValueError, RecursionError) as error:
         raise JobguardError(f"--params is not a JSON object: {str(error).partition('; use sys.')[0]}.") from None
     if not isinstance(parameters, dict):

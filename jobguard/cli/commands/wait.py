@@ -1,10 +1,9 @@
 """`jobguard wait`."""
 
-import json
 from argparse import ArgumentParser, Namespace
 
 from jobguard.cli import connection, options
-from jobguard.cli.output import print_json, warn
+from jobguard.cli.output import json_line, plain, warn
 from jobguard.model.durations import parse_duration
 from jobguard.store.requests import Requests, wait_for
 
@@ -21,9 +20,9 @@ def run(args: Namespace) -> int:
     requests = Requests(connection.open_backend(args))
     request = wait_for(lambda: requests.request(args.id), args.timeout)
     if args.json:
-        print_json(request)
+        print(json_line(plain(request)))
     elif request.result is not None:
-        print(json.dumps(request.result))
+        print(json_line(request.result))
     if request.status != "done":
         warn(f"Request {request.id} ended as {request.status}. {(request.output or '')[-300:]}".rstrip())
     return 0 if request.status == "done" else 1

@@ -7,6 +7,8 @@ from jobguard.embedded.sqlite.notices import add_notice, wake_for
 from jobguard.embedded.sqlite.overrides import jobs_of, write_setting
 from jobguard.embedded.sqlite.session import Row, RowSets, Session
 from jobguard.model.errors import JobguardError
+from jobguard.model.numbers import Exact
+from jobguard.store.parameters import as_json
 from jobguard.store.results import stamp, utc
 
 _OPEN = "FROM jobguard_requests INDEXED BY ix_requests_open WHERE finished_at IS NULL AND job_id = ?"
@@ -61,14 +63,15 @@ def next_request(
         if guard is None:
             raise JobguardError("The job is not attached, or this login may not act for it. See `jobguard doctor`.")
 
-        accepted = repeated and db.value("SELECT token FROM jobguard_requests WHERE id = ?", done_id) == token
+        was_handed_in = repeated and db.value("SELECT token FROM jobguard_requests WHERE id = ?", done_id) == token
+        accepted = int(was_handed_in)
         _keep_reports(db, job_id, reports)
-        for request_id in (done_id, *done_others) if done_id and not accepted else ():
+        for request_id in (done_id, *done_others) if done_id and not was_handed_in else ():
             if done := _held(db, job_id, request_id, done_attempt, now):
                 ending = dict(done) | ({"retry_seconds": None} if for_good else {})
                 end_attempt(db, ending, succeeded, output, now, retry_at=db.now(done["retry_seconds"] or 0))
                 db.update("jobguard_requests", {"token": token}, id=request_id)
-                accepted = True
+                accepted += 1
 
         paused_until = guard["paused_until"]
         is_paused = paused_until is not None and paused_until > now and paused_until != waived_pause
@@ -171,7 +174,7 @@ def _held(db: Session, job_id: str, request_id: int, attempt: int, now: str) -> 
 
 
 def _keep_reports(db: Session, job_id: str, reports: str) -> None:
-    for each in json.loads(reports):
+    for each in json.loads(reports, parse_float=Exact.read):
         if _held(db, job_id, each["id"], each["attempt"], ""):
-            result = json.dumps(each["result"], ensure_ascii=False) if "result" in each else None
+            result = as_json(each["result"]) if "result" in each else None
             db.change(_KEEP_REPORT, each["id"], each["attempt"], each.get("progress"), result)

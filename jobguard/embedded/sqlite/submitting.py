@@ -11,6 +11,7 @@ from jobguard.embedded.sqlite.requests import switch_queue
 from jobguard.embedded.sqlite.session import Row, RowSets, Session
 from jobguard.model.errors import JobguardError
 from jobguard.store.parameters import LONGEST_PARAMETERS
+from jobguard.store.queue import BATCH_LOG
 
 _JOIN_PENDING = """
 UPDATE jobguard_requests SET priority = MAX(priority, :priority), not_before = MIN(not_before, :not_before)
@@ -18,13 +19,16 @@ WHERE id = (
     SELECT MIN(id) FROM jobguard_requests WHERE coalesce_name = :coalesce_name AND finished_at IS NULL
         AND status = 'pending' AND method = :method AND submitted_by = :submitted_by
 ) RETURNING id"""
-_LOG = """
+_LOG = f"""
 SELECT r.id, j.name AS job, method, status, attempts, parameters, request_key, submitted_by, submitted_at, started_at,
-    finished_at, output, priority, IFNULL(not_before, due_since) AS not_before, coalesce_name, progress,
-    substr(result, 2, length(result) - 2) AS result, r.job_id, run_id, token
+    finished_at, priority, IFNULL(not_before, due_since) AS not_before, coalesce_name, progress,
+    substr(result, 2, length(result) - 2) AS result, r.job_id, run_id, token,
+    ?1 OR owner_sid IN (SELECT value FROM json_each(?3)) AS may_act,
+    CASE WHEN ?1 OR owner_sid IN (SELECT value FROM json_each(?3)) OR IFNULL(output, '') NOT LIKE '{BATCH_LOG}%'
+        THEN output ELSE 'It ran in a batch, whose log only the job''s owner can read.' END AS output
 FROM jobguard_requests AS r LEFT JOIN sysjobs AS j USING (job_id)
 LEFT JOIN jobguard_reports ON request_id = r.id AND attempt = attempts
-WHERE (? OR submitted_by = ? OR owner_sid IN (SELECT value FROM json_each(?)))"""
+WHERE (may_act OR submitted_by = ?2) AND r.id >= ?4"""
 
 
 def submit(
@@ -38,6 +42,7 @@ def submit(
         raise JobguardError(f"The key for '{method}' is longer than 200 characters.")
     if coalesce and len(coalesce) > 200:
         raise JobguardError(f"The coalesce name for '{method}' is longer than 200 characters.")
+    key, coalesce = (each if each and each.strip(" ") else None for each in (key, coalesce))
     if key is not None and coalesce is not None:
         raise JobguardError("A request has a key or a coalesce name, not both.")
     alone = not db.connection.in_transaction
@@ -102,11 +107,11 @@ def retry(db: Session, request_id: int) -> None:
             _wake(db, job, start_now=False)
 
 
-def read_requests(db: Session, most: int, request_id: int | None = None, **equal: str) -> RowSets:
+def read_requests(db: Session, most: int, request_id: int | None = None, least_id: int = 0, **equal: str) -> RowSets:
     owners = [row[0] for row in db.rows("SELECT DISTINCT owner_sid FROM sysjobs") if db.may_act(row[0])]
     wanted: dict[str, object] = {**equal, "id": request_id} if request_id else {**equal}
     sql = f"{_LOG} {''.join(f'AND r.{name} = ? ' for name in wanted)} ORDER BY id DESC LIMIT ?"
-    return [db.rows(sql, db.is_sysadmin(), db.login, json.dumps(owners), *wanted.values(), most)]
+    return [db.rows(sql, db.is_sysadmin(), db.login, json.dumps(owners), least_id, *wanted.values(), most)]
 
 
 def read_clock(db: Session) -> RowSets:
