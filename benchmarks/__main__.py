@@ -1,4 +1,4 @@
-"""usage: python -m benchmarks [check] [sql-header] [drain] [fleet] [simulate] [commands] [SQLite] [T-SQL]
+"""usage: python -m benchmarks [check] [sql-header] [drain] [fleet] [simulate] [commands] [estate] [SQLite] [T-SQL]
 
 It measures the embedded Agent, and the T-SQL server in JOBGUARD_TEST_CONNECTION if that is set. The
 PowerShell baseline needs `pwsh` on PATH. It runs on Linux and macOS.
@@ -9,11 +9,18 @@ import os
 import platform
 import sys
 
-from benchmarks import check, commands, drain, fleet, simulate, sql_header
+from benchmarks import check, commands, drain, estate, fleet, simulate, sql_header
 from benchmarks.harness import Server, servers
 from jobguard.cli.main import GC_THRESHOLD
 
-PARTS = {"check": check, "sql-header": sql_header, "drain": drain, "fleet": fleet, "commands": commands}
+PARTS = {
+    "check": check,
+    "sql-header": sql_header,
+    "drain": drain,
+    "fleet": fleet,
+    "commands": commands,
+    "estate": estate,
+}
 
 
 def main(chosen: list[str]) -> None:

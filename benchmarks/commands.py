@@ -45,6 +45,9 @@ def _commands(site: Site) -> dict[str, float]:
         "status": ["status"],
         "history": ["history"],
         "history JOB": ["history", "job 7"],
+        "history PATTERN --since": ["history", "job 1*", "--since", "3h"],
+        "history --result": ["history", "--result", "stopped"],
+        "metrics": ["metrics"],
         "report": ["report", "--output", report],
         "replay": ["replay", *files],
         "doctor": ["doctor"],
@@ -56,15 +59,19 @@ def _commands(site: Site) -> dict[str, float]:
         "attach": ["attach", "--yes"],
     }
 
-    def command(line: list[str]) -> None:
-        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()) as errors:
-            assert main(line) == 0 or line == ["doctor"], errors.getvalue()
+    return {
+        f"`{name}`": elapsed(partial(command, site, line), 15 if "JOB" in name else 1) for name, line in lines.items()
+    }
 
-    with patch("jobguard.cli.connection.open_backend", return_value=site.backend), patch.object(site.backend, "close"):
-        return {
-            f"`{name}`": elapsed(lambda line=line: command(line), 15 if "JOB" in name else 1)
-            for name, line in lines.items()
-        }
+
+def command(site: Site, line: list[str]) -> None:
+    with (
+        patch("jobguard.cli.connection.open_backend", return_value=site.backend),
+        patch.object(site.backend, "close"),
+        redirect_stdout(io.TextIOWrapper(io.BytesIO(), encoding="utf-8")),
+        redirect_stderr(io.StringIO()) as errors,
+    ):
+        assert main(line) == 0 or line == ["doctor"], errors.getvalue()
 
 
 def _calls(site: Site, on_server: bool) -> dict[str, float]:
@@ -98,7 +105,7 @@ def _calls(site: Site, on_server: bool) -> dict[str, float]:
                 f"The view `{view}` for one job": lambda view=view: site.sql(
                     f"SELECT * FROM jobguard.{view} WHERE job = N'job 7'"
                 )
-                for view in ("status", "history", "explain")
+                for view in ("status", "history", "explain", "outcomes", "agent_history")
             }
         figures = {name: elapsed(call, 15) for name, call in calls.items()}
     names = (f"job {number}" for number in range(10, 30))

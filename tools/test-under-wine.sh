@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds the Windows zip, unpacks it under "C:\Program Files" in a new Wine prefix, and runs its demo,
-# attach, check and drain, and then the test suite. Arguments go to pytest.
+# attach, check, drain, metrics and report, and then the test suite. Arguments go to pytest.
 # On Debian it needs: wine wine64 gcc-mingw-w64-x86-64 unzip, and micromamba.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -53,6 +53,8 @@ jobguard check --job Import "${agent[@]}" && exit 1 || [ $? = 10 ]
 jobguard submit load_file "${agent[@]}"
 jobguard check --job Import "${agent[@]}"
 jobguard drain --job Import "${agent[@]}" | grep "1 done"
+jobguard metrics "${agent[@]}" | grep "^jobguard_up"
+jobguard report --output 'C:\report.html' "${agent[@]}"
 
 # The tests are copied, so that they import the zip's jobguard and not this checkout's.
 suite=$WINEPREFIX/drive_c/suite

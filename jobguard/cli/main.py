@@ -39,7 +39,7 @@ COMMANDS = {
     "cancel": "end pending requests, or stop running ones",
     "wait": "wait for a request to end, and print its result",
     "retry": "give failed requests their attempts afresh",
-    "explain": "why a job runs or does not, and when it will next do work",
+    "explain": "why a job runs or does not, and when it will next really run",
     "status": "how every guarded job stands, with what needs attention first",
     "history": "runs, with skips shown as skips",
     "report": "write an HTML page: what needs attention, and a timeline of each job",

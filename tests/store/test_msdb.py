@@ -153,8 +153,8 @@ def test_submit_from_tsql_with_the_jobs_own_steps(engine_site):
     box = engine_site.sandbox(on_demand(load={"run": "steps"}))
     box.add_job("Import")
     box.sweep()
-    with pytest.raises(JobguardError, match="after the commit"):
-        engine_site.sql("BEGIN TRANSACTION; EXEC jobguard.submit N'load'; EXEC jobguard.wake N'load';")
+    engine_site.sql("BEGIN TRANSACTION; EXEC jobguard.submit N'load'; EXEC jobguard.wake N'load', 1; ROLLBACK;")
+    assert not box.agent.tables.start_requests()
     engine_site.sql("""EXEC jobguard.submit N'load', N' {"n": 1}', @start_now = 1;""")
     assert box.agent.tables.start_requests()
     assert [each.parameters for each in engine_site.queue.requests()] == [{"n": 1}]

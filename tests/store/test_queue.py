@@ -8,7 +8,8 @@ import pytest
 
 from jobguard.client import Client
 from jobguard.model.errors import JobguardError
-from jobguard.store.queue import Queue, Result, Terms
+from jobguard.store.queue import Result, Terms
+from jobguard.store.requests import Requests
 from jobguard.store.rows import RunFilter
 from tests.support.site import EngineSite, on_demand, policy
 
@@ -204,8 +205,8 @@ def test_wake_never_commits_the_callers_transaction(site, box, submits):
 
 def test_wake_leaves_the_callers_isolation_level(engine_site, monkeypatch):
     """Babelfish lets no procedure change the level inside a transaction, so the calls are left out."""
-    monkeypatch.setattr(Queue, "submit", lambda *arguments: 1)
-    monkeypatch.setattr(Queue, "wake", lambda *arguments: None)
+    monkeypatch.setattr(Requests, "submit", lambda *arguments: 1)
+    monkeypatch.setattr(Requests, "wake", lambda *arguments: None)
     level = "SELECT transaction_isolation_level FROM sys.dm_exec_sessions WHERE session_id = @@SPID"
     with closing(engine_site.connect(autocommit=True)) as connection:
         connection.execute("SET TRANSACTION ISOLATION LEVEL SNAPSHOT")

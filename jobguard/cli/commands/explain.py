@@ -39,9 +39,9 @@ def run(args: Namespace) -> int:
     success = show(it.status.last_success, zone) if it.status.last_success else "none known"
     lines += [
         "" if it.policies else "No policy selects the job.",
-        f"Streak: {it.status.streak}. Last success: {success}." + " Its header is in T-SQL." * it.status.sql_header,
+        f"Last success: {success}." + " Its header is in T-SQL." * it.status.sql_header,
         *(each[0].upper() + each[1:] + "." for each in (*it.status.attention, *in_force(it.status, zone))),
-        f"Next work: {show(it.next_work, zone) if it.next_work else f'none planned; {it.no_next_work}'}.",
+        f"Next real run: {show(it.next_work, zone) if it.next_work else f'none planned; {it.no_next_work}'}.",
     ]
     print(*map(inert, lines), sep="\n")
     return 0
