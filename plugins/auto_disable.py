@@ -6,7 +6,10 @@ from jobguard.api import Count, Disable, Effect, Facts, Policy, Skip, count, hoo
 
 
 class AutoDisable(Policy):
-    """Disables a job that keeps failing, and skips that start. Started by hand while disabled, it runs."""
+    """Disables a job that keeps failing, at the next sweep or check. If it is a check, that start is skipped.
+
+    You can still start the job by hand. Only a person enables it again, which resets its count of failures.
+    """
 
     kind = "auto_disable"
     needs_header = False
