@@ -10,7 +10,7 @@ groups:
           summary: Prometheus has no metrics from jobguard, so none of its other alerts can fire.
 
       - alert: JobguardServerGone
-        expr: last_over_time(jobguard_up[1d]) unless on (server) jobguard_up
+        expr: (last_over_time(jobguard_up[1d]) unless on (server) jobguard_up) and on () jobguard_up
         for: 10m
         labels: { severity: critical }
         annotations:
@@ -22,6 +22,20 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "jobguard cannot read {{ $labels.server }}."
+
+      - alert: JobguardAgentStopped
+        expr: jobguard_agent_up == 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "SQL Server Agent is not running on {{ $labels.server }}."
+
+      - alert: JobguardFaults
+        expr: jobguard_faults > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "A policy or a queue on {{ $labels.server }} has a fault, which `jobguard status` shows."
 
       - alert: JobguardSweepStale
         expr: time() - jobguard_last_sweep_timestamp_seconds > 15 * 60

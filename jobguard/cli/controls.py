@@ -23,7 +23,7 @@ class Done(NamedTuple):
 def add_arguments(parser: ArgumentParser, *, needs_reason: bool = False) -> None:
     options.add_selection(parser)
     parser.add_argument("--reason", required=needs_reason, help="why; it is recorded with your login")
-    estate.add_arguments(parser, deadline="15m")
+    estate.add_arguments(parser, patience="15m")
 
 
 class Control:

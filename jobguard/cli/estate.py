@@ -10,6 +10,7 @@ from queue import Empty, SimpleQueue
 from typing import TypeVar
 
 from jobguard.cli import options, output
+from jobguard.cli.deadline import deadline
 from jobguard.cli.targets import Target, narrowed, targets
 from jobguard.model.durations import format_duration, parse_duration
 from jobguard.model.errors import JobguardError, NoMatchError, describe
@@ -18,13 +19,13 @@ T = TypeVar("T")
 _LONGEST_DEADLINE = timedelta(days=1)
 
 
-def add_arguments(parser: ArgumentParser, deadline: str) -> None:
+def add_arguments(parser: ArgumentParser, *, patience: str) -> None:
     """Makes a command one that takes several servers."""
     parser.add_argument("--servers", action="append", metavar="FILE", help="a file with one server on each line")
     parser.add_argument(
         "--deadline",
         type=options.read_with(_deadline),
-        default=deadline,
+        default=patience,
         metavar="DURATION",
         help="give up on a server after so long (default: %(default)s)",
     )
@@ -54,15 +55,23 @@ class Estate:
     def run(self, tasks: Mapping[Target, Callable[[], T]]) -> dict[Target, T]:
         """For a second round of work, on some of the servers."""
         if not self.is_several:
-            return {target: task() for target, task in tasks.items()}
+            return {target: self._alone(task) for target, task in tasks.items()}
         return self._in_order(dict(self.in_parallel(tasks)))
+
+    def _alone(self, task: Callable[[], T]) -> T:
+        """On this thread, so that Ctrl+C lets it clean up."""
+        with deadline(self._args.deadline.total_seconds(), f"{self.targets[0].name}: {self._too_slow()}"):
+            return task()
+
+    def _too_slow(self) -> str:
+        return f"It had not finished after {format_duration(self._args.deadline)}. A longer --deadline waits for it."
 
     def _in_order(self, answers: Mapping[Target, T]) -> dict[Target, T]:
         return {each: answers[each] for each in self.targets if each in answers}
 
     def as_they_answer(self, work: Callable[[Namespace], T]) -> Iterator[tuple[Target, T]]:
         if not self.is_several:
-            yield self.targets[0], work(self._args)
+            yield self.targets[0], self._alone(partial(work, self._args))
             return
         yield from self.in_parallel({each: partial(self._where_it_matches, work, each) for each in self.targets})
         self._tell_of_misses()
@@ -78,10 +87,10 @@ class Estate:
             except BaseException as error:
                 ended.put((target, error))
 
-        waiting, deadline = list(tasks), _idle_clock() + self._args.deadline.total_seconds()
+        waiting, end = list(tasks), _idle_clock() + self._args.deadline.total_seconds()
         for target in waiting:
             threading.Thread(target=run, args=(target,), daemon=True).start()
-        while waiting and (_idle_clock() < deadline or not ended.empty()):
+        while waiting and (_idle_clock() < end or not ended.empty()):
             try:
                 target, answer = ended.get(timeout=0.2)
             except Empty:
@@ -92,8 +101,7 @@ class Estate:
             elif not (self.is_several and isinstance(answer, NoMatchError)):
                 self._fail(target, describe(answer))
         for target in waiting:
-            after = format_duration(self._args.deadline)
-            self._fail(target, f"It had not finished after {after}, so it was given up on. --deadline waits longer.")
+            self._fail(target, self._too_slow())
 
     def exit_code(self, all_well: bool = True) -> int:
         return 0 if all_well and not self.failures and not self._matched_nowhere else 1

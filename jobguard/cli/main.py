@@ -65,7 +65,7 @@ class _Command(Protocol):
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise JobguardError(f"{message}. See `{self.prog} --help`.")
+        raise JobguardError(f"{message}{'' if message.endswith('?') else '.'} See `{self.prog} --help`.")
 
 
 def _formatter(prog: str) -> argparse.HelpFormatter:
@@ -161,7 +161,8 @@ def run() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # Agent reads a step's output in a code page of its own, and ASCII is the same in all of them.
-            encoding = "ascii" if name in _STEPS and not stream.isatty() else None
+            is_a_step = name in _STEPS and "--every" not in sys.argv and not stream.isatty()
+            encoding = "ascii" if is_a_step else None
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
     if name != "check":
         gc.set_threshold(GC_THRESHOLD)

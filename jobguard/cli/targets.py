@@ -95,8 +95,13 @@ def _lines_of(path: str) -> Iterator[tuple[Way, str]]:
         uncommented = _unquoted(re.split(r"(?:^|\s)#", line)[0])
         if not uncommented:
             continue
-        if "=" in uncommented:  # A password may have a # in it.
-            yield "connection", _unquoted(line)
+        if "=" in uncommented:
+            connection = _unquoted(_without_comment(line))
+            if not attributes_of(connection).keys() & {*_HOST_ATTRIBUTES, "filedsn"}:
+                raise JobguardError(
+                    f"{path}: line {number} has no SERVER=. Write it as ODBC does, and not as .NET does."
+                )
+            yield "connection", connection
         elif re.search(r"(?i)^[^:]*(:\\.*)?\.(db|sqlite3?)$", uncommented):
             yield "embedded", os.path.join(os.path.dirname(path), uncommented)
         elif re.fullmatch(_SERVER_NAME, uncommented):
@@ -106,6 +111,12 @@ def _lines_of(path: str) -> Iterator[tuple[Way, str]]:
                 f"{path}: line {number} is not a server's name, an ODBC connection string or a *.db file. "
                 "Put one server on each line, and start a comment with #."
             )
+
+
+def _without_comment(connection: str) -> str:
+    """A # in a password, or between braces, starts none."""
+    protected = r"(?i:pwd|password)\s*=\s*(?!\{)[^;]*|\{(?:[^}]|\}\})*+\}"
+    return re.sub(rf"({protected})|\s#.*", lambda found: found[1] or "", connection)
 
 
 def _unquoted(text: str) -> str:

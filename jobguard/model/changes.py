@@ -58,7 +58,7 @@ class Reroute(NamedTuple):
 
     @property
     def summary(self) -> str:
-        return f"changed what follows a failure of '{self.step_name}'"
+        return f"changed the on-failure action of the step '{self.step_name}'"
 
 
 class Action(NamedTuple):

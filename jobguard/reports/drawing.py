@@ -18,6 +18,7 @@ BANDS = {
     "delayed": (1, 28),
     "barred": (24, 3),
     "planned": (13, 7),
+    "observed": (28, 1),
     "skipped": (24, 3),
     "succeeded": (13, 7),
     "running": (11, 11),

@@ -61,6 +61,15 @@ _OF_A_JOB = (
     _Gauge("queue_due", "Requests that could be started now.", lambda status, _: status.due_requests),
     _Gauge("queue_age_seconds", "How long ago the oldest open request fell due.", _queue_age),
 )
+_OF_A_SERVER: tuple[tuple[str, str, Callable[[Survey], float | datetime | None]], ...] = (
+    ("last_sweep_timestamp_seconds", "When the server was last swept. 0 if never.", lambda it: it.server.swept or 0),
+    (
+        "agent_up",
+        "1 if SQL Server Agent is running. Only a sysadmin can tell.",
+        lambda it: None if it.agent_is_down is None else not it.agent_is_down,
+    ),
+    ("faults", "Faults in policies and queues, such as a broken file.", lambda it: len(it.lasting_faults())),
+)
 
 
 class Metrics(Collector):
@@ -95,12 +104,12 @@ def _of_servers(surveys: Mapping[str, Survey | None], read: Mapping[str, Survey]
     for name, survey in surveys.items():
         up.add_metric([name], int(survey is not None and not survey.faults))
     yield up
-    swept = GaugeMetricFamily(
-        "jobguard_last_sweep_timestamp_seconds", "When the server was last swept. 0 if never.", labels=["server"]
-    )
-    for name, survey in read.items():
-        swept.add_metric([name], _number(survey.server.swept or 0))
-    yield swept
+    for name, text, value_of in _OF_A_SERVER:
+        family = GaugeMetricFamily(f"jobguard_{name}", text, labels=["server"])
+        for server, survey in read.items():
+            if (value := value_of(survey)) is not None:
+                family.add_metric([server], _number(value))
+        yield family
 
 
 def _number(value: float | datetime) -> float:

@@ -2,7 +2,7 @@
 const WORDS = {
   succeeded: "Succeeded", failed: "Failed", guard_error: "Guard error", stopped: "Stopped", cancelled: "Cancelled",
   unknown: "Outcome unknown", skipped: "Skipped", running: "Running", paused: "Paused", delayed: "Delayed",
-  planned: "Due to run", barred: "Will be skipped",
+  observed: "Observed", planned: "Due to run", barred: "Will be skipped",
 };
 const HOLDS = ["paused", "delayed"];
 const REACH_IN_PIXELS = 8;
@@ -51,6 +51,7 @@ function inWords({kind, began, ended, runs, note, figures}) {
   const from = clock(began, figures), to = clock(ended, figures), length = duration(ended - began);
   let when;
   if (HOLDS.includes(kind)) when = `from ${from} to ${to}`;
+  else if (kind === "observed") when = `at ${from}`;
   else if (runs === 0) when = `again and again from ${from} to about ${to}`;
   else if (runs > 1) when = `${runs.toLocaleString("en")} times from ${from} to ${to}`;
   else if (kind === "running") when = `since ${from}, for ${length}`;

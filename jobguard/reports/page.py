@@ -9,7 +9,7 @@ from jobguard.model.text import count
 from jobguard.model.times import show
 from jobguard.reports.drawing import BANDS, HEIGHT, Drawing
 from jobguard.reports.observing import Observer
-from jobguard.reports.status import gravity, sweep_trouble
+from jobguard.reports.status import gravity
 from jobguard.reports.timeline import Timeline
 
 _MOST_SHOWN, _MOST_NAMED = 15, 5
@@ -21,6 +21,7 @@ _KEY = {
     "unknown": "outcome unknown",
     "running": "running",
     "skipped": "skipped",
+    "observed": "an observing policy would act",
     "planned": "due to run",
     "paused": "paused",
     "delayed": "delayed",
@@ -74,8 +75,7 @@ def _attention(servers: Mapping[str, Timeline], unread: Mapping[str, str], drawi
     is_several = len(servers) + len(unread) > 1
     items = [f"<b>{escape(name)}</b><span>could not be read: {escape(why)}</span>" for name, why in unread.items()]
     for name, figures in servers.items():
-        troubles = filter(None, [sweep_trouble(figures.server), *figures.faults])
-        items += [f"<b>{escape(name)}</b><span>{escape(each)}</span>" for each in troubles]
+        items += [f"<b>{escape(name)}</b><span>{escape(each)}</span>" for each in figures.troubles]
     jobs = [
         (name, drawings[name].row_id(position), lane.status, figures.server.zone)
         for name, figures in servers.items()
@@ -105,7 +105,11 @@ def _observing(servers: Mapping[str, Timeline]) -> str:
         for policy, found in by_policy.items()
     ]
     heading = "<h2>What policies in observe mode would have done</h2>"
-    return f'<section id="observing">{heading}{_list(items)}</section>' if items else ""
+    hint = (
+        '<p class="hint">These count real starts. Enforced, a policy that disables or delays a job would have changed '
+        "the later runs too, which <code>jobguard replay</code> works out.</p>"
+    )
+    return f'<section id="observing">{heading}{_list(items)}{hint}</section>' if items else ""
 
 
 def _would_have_done(found: Sequence[tuple[str, Observer]]) -> list[str]:
@@ -120,8 +124,8 @@ def _would_have_done(found: Sequence[tuple[str, Observer]]) -> list[str]:
     lines = []
     for action, runs in would_have.items():
         most_often = [f"{job} ({number:,})" for job, number in runs.most_common()]
-        lines.append(f"Would {action}, {count(runs.total(), 'time')}: {_some(most_often)}")
-    lines += [f"Would {action} now: {_some(jobs)}" for action, jobs in would_now.items()]
+        lines.append(f"At {count(runs.total(), 'start')}, it would {action}: {_some(most_often)}")
+    lines += [f"Right now, it would {action}: {_some(jobs)}" for action, jobs in would_now.items()]
     return lines or ["It would have changed nothing."]
 
 

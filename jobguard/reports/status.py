@@ -13,6 +13,7 @@ from jobguard.model.header import on_error_of
 from jobguard.model.inspection import header_fault
 from jobguard.model.settings import EMAIL, ENABLED, PAGE
 from jobguard.model.snapshot import Enrolment, Server, Snapshot
+from jobguard.model.text import count
 from jobguard.model.times import show
 from jobguard.reports import timetables
 from jobguard.runtime.coverage import missing_guard
@@ -72,6 +73,25 @@ class Survey(NamedTuple):
     """Those that are attached or ought to be, by name."""
     faults: list[str]
     """One for each job whose state cannot be read."""
+    agent_is_down: bool | None
+    """None unless the login is a sysadmin, since no other can tell."""
+
+    def lasting_faults(self) -> list[str]:
+        """What checks and sweeps have found wrong with policies and queues, once however many jobs it concerns."""
+        jobs_with: dict[str, list[str]] = {}
+        for _, caught, status in self.jobs:
+            for fault in dict.fromkeys([*caught.state.check_faults, *caught.state.sweep_faults]):
+                if not (caught.state.header_fault and caught.state.header_fault in fault):
+                    jobs_with.setdefault(fault, []).append(status.job)
+        return [
+            f"For {count(len(jobs), 'job') if jobs[1:] else repr(jobs[0])}: {fault}"
+            for fault, jobs in jobs_with.items()
+        ]
+
+    def troubles(self) -> list[str]:
+        """What needs attention on the server as a whole."""
+        agent = "SQL Server Agent is not running, so no job starts." if self.agent_is_down else None
+        return [*filter(None, [agent, sweep_trouble(self.server)]), *self.lasting_faults(), *self.faults]
 
 
 def survey(guard: Guard, selector: Selector | None = None) -> Survey:
@@ -90,7 +110,7 @@ def survey(guard: Guard, selector: Selector | None = None) -> Survey:
             jobs.append(Surveyed(snapshot, caught, status_of(snapshot, caught)))
         except Exception as error:  # One broken job must not hide the rest.
             faults.append(f"{snapshot.job.name}: {describe(error)}")
-    return Survey(server, jobs, faults)
+    return Survey(server, jobs, faults, guard.store.agent_is_down() if server.sysadmin else None)
 
 
 def status_of(snapshot: Snapshot, caught: CaughtUp | None = None) -> Status:

@@ -20,12 +20,12 @@ from jobguard.store.rows import LoggedAction, RunFilter, SlicedRuns
 SLICES = 672
 """A week in quarters of an hour. Runs that start in the same slice are drawn as one."""
 _MOST_ACTIONS = 1_000_000
-_HOLDS = ("paused", "delayed")
+_NOT_RESULTS = ("running", "paused", "delayed", "observed")
 
 
 class Mark(NamedTuple):
     kind: str
-    """A run's result, or `running`, `paused` or `delayed`. In the week ahead it is `planned` or `barred`."""
+    """A run's result, or one of `_NOT_RESULTS`. In the week ahead it is `planned` or `barred`."""
     began: int
     ended: int
     runs: int = 1
@@ -43,7 +43,7 @@ class Lane(NamedTuple):
         """How many finished runs had each result."""
         totals: dict[str, int] = {}
         for mark in self.marks:
-            if mark.kind != "running" and mark.kind not in _HOLDS:
+            if mark.kind not in _NOT_RESULTS:
                 totals[mark.kind] = totals.get(mark.kind, 0) + mark.runs
         return totals
 
@@ -53,7 +53,7 @@ class Timeline(NamedTuple):
     start: datetime
     lanes: list[Lane]
     observers: list[Observer]
-    faults: list[str]
+    troubles: list[str]
 
     @property
     def seconds(self) -> int:
@@ -61,7 +61,8 @@ class Timeline(NamedTuple):
 
 
 def timeline(guard: Guard, period: timedelta) -> Timeline:
-    server, jobs, faults = survey(guard)
+    surveyed = survey(guard)
+    server, jobs = surveyed.server, surveyed.jobs
     start = server.now.replace(microsecond=0) - period
     slice_seconds = max(1, period // SECOND // SLICES)
     sliced, observed = guard.store.timeline(start, slice_seconds)
@@ -85,7 +86,7 @@ def timeline(guard: Guard, period: timedelta) -> Timeline:
         ]
         hours = planner.hours(enforced)
         lanes.append(Lane(job.status, marks, list(drawing.ahead(planner, hours)), hours))
-    return Timeline(server, start, lanes, observers(jobs, policies_of, observed), faults)
+    return Timeline(server, start, lanes, observers(jobs, policies_of, observed), surveyed.troubles())
 
 
 class _Drawing:
@@ -96,9 +97,10 @@ class _Drawing:
         self._windows = {each.name for each in enforced if keeps_hours(each.policy)}
         self._delay = self._delay_in_force([each for each in enforced if each.name not in self._windows])
 
-    def runs(self, rows: Iterable[SlicedRuns], slice_seconds: int) -> Iterator[Mark]:
-        marks = sorted(Mark(row.result, row.began, row.ended, row.runs, _note(row)) for row in rows)
-        yield from _joined(marks, slice_seconds)
+    def runs(self, rows: Sequence[SlicedRuns], slice_seconds: int) -> Iterator[Mark]:
+        marks = [Mark(row.result, row.began, row.ended, row.runs, _note(row)) for row in rows]
+        marks += [Mark("observed", row.began, row.ended, row.runs, row.observed) for row in rows if row.observed]
+        yield from _joined(sorted(marks), slice_seconds)
         for run in self._job.caught.finished if self._job.status.attached else ():
             if run.ended >= self._start:
                 yield Mark(run.result, self._at(run.started), self._at(run.ended))

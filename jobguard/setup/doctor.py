@@ -132,8 +132,8 @@ class _Doctor:
                     yield "warning", text, "Correct or remove it. The wildcards are * and ?."
 
     def _servers(self) -> Found:
-        names = sorted({f"'{each.name}'" for library in self._libraries for each in library.for_other_servers})
-        yield "ok", f"This server is {self.server.name}, so these policies do not apply here: {', '.join(names)}.", None
+        for name in sorted({each.name for library in self._libraries for each in library.for_other_servers}):
+            yield "ok", f"The policy '{name}' is only for other servers.", None
 
     def _idle_patterns(self, selector: Selector) -> Iterator[tuple[str, Pattern]]:
         for key, patterns in selector._asdict().items():

@@ -53,7 +53,7 @@ def test_one_folder_serves_all_and_each_row_names_its_server(on_all):
         10,
         0,
     ]
-    assert "west: servers: This server is west, so these policies do not apply here: 'window'" in on_all("doctor").out
+    assert "west: servers: The policy 'window' is only for other servers" in on_all("doctor").out
 
 
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda each: each[0])
@@ -120,7 +120,7 @@ def names_in(tmp_path, content):
 def test_a_list_as_people_save_it(tmp_path, encoding):
     lines = [
         "# production", "SQL01  ", "", '"sql02\\ERP"', "\tsql01 # again", "tcp:sql03.corp.example, 1433  # DR",
-        "Driver={x};PWD={a;Server=b #c}}};Server={sql04};", "SERVER=sql04;UID=other", f"SERVER=sql05 PWD={PASSWORD}",
+        "Driver={x};PWD={a;Server=b #c}}};Server={sql04};", "SERVER=sql04 # PWD=x", f"SERVER=sql05 PWD={PASSWORD}",
         "lab/test.db",
     ]  # fmt: skip
     assert names_in(tmp_path, "\r\n".join(lines).encode(encoding)) == [
@@ -141,9 +141,10 @@ def test_a_list_as_people_save_it(tmp_path, encoding):
         ("# SQL01", "lists no server"),
         (f"SQL01\nSQL02 sa {PASSWORD}", "line 2 is not"),
         (f"mssql://sa:{PASSWORD}@SQL01", "line 1 is not"),
+        (f"Data Source=SQL01;Password={PASSWORD}", "line 1 has no SERVER="),
         ("\n".join(f"SQL{n}" for n in range(1001)), "at most 1,000"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_bad_list_is_refused(tmp_path, content, words):
     with pytest.raises(JobguardError, match=words) as refused:
@@ -190,3 +191,20 @@ def test_a_scenario_must_say_which_server_it_is():
     assert play(f'server = "SQL01"\n{text}')["jobs"]
     with pytest.raises(JobguardError, match="say which one"):
         play(text)
+
+
+def test_doctor_finds_a_policy_that_is_for_none_of_the_servers(on_all, tmp_path):
+    assert "none of these" not in on_all("doctor").err
+    (tmp_path / "p.toml").write_text(policy("window", deny="daily", servers="eats"))
+    assert "none of these" in on_all("doctor").err
+
+
+def test_install_makes_no_agent_for_a_file_that_is_missing_from_a_list(on_all, tmp_path):
+    assert on_all("install", "--embedded", "gone.db").code == 1 and not (tmp_path / "gone.db").exists()
+
+
+def test_a_single_server_has_a_deadline_too(embedded_site):
+    embedded_site.sql("PRAGMA locking_mode = EXCLUSIVE")
+    embedded_site.sql("BEGIN EXCLUSIVE")
+    done = embedded_site.run("status", "--deadline", "1s")
+    assert done.code == 1 and "had not finished after 1s" in done.err

@@ -11,6 +11,8 @@ tests:
       - { series: 'jobguard_job_last_success_timestamp_seconds{server="well",agent_job="Backup catalog"}', values: 0x1600 }
       - { series: 'jobguard_queue_age_seconds{server="well",agent_job="Import"}', values: 0+60x1600 }
       - { series: 'jobguard_job_paused{server="well",agent_job="Import"}', values: 1x1600 }
+      - { series: 'jobguard_agent_up{server="ill"}', values: 0x1600 }
+      - { series: 'jobguard_faults{server="ill"}', values: 1x1600 }
       - { series: 'jobguard_up{server="down"}', values: 0x1600 }
       - { series: 'jobguard_up{server="gone"}', values: 1x1400 }
       - { series: 'jobguard_last_sweep_timestamp_seconds{server="ill"}', values: 60x1600 }
@@ -26,6 +28,8 @@ tests:
         exp_samples:
           - { labels: '{alertname="JobguardServerDown",server="down"}', value: 1 }
           - { labels: '{alertname="JobguardServerGone",server="gone"}', value: 1 }
+          - { labels: '{alertname="JobguardAgentStopped",server="ill"}', value: 1 }
+          - { labels: '{alertname="JobguardFaults",server="ill"}', value: 1 }
           - { labels: '{alertname="JobguardSweepStale",server="ill"}', value: 1 }
           - { labels: '{alertname="JobguardJobUnguarded",server="ill"}', value: 1 }
           - { labels: '{alertname="JobguardGuardBroken",server="ill"}', value: 1 }

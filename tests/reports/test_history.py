@@ -80,7 +80,8 @@ def test_status_puts_what_needs_attention_first(world):
         ("ETL skipped", ["no success on record"]),
     ]
     assert [each["job"] for each in world.run("status", "--json").json][4:] == ["A well", "D new", "F seen to"]
-    assert world.run("status", "A well", "--attention").out == "No job needs attention.\n"
+    world.sweep()
+    assert world.run("status", "A well", "--attention").out == "Nothing needs attention.\n"
 
 
 def test_status_warns_of_a_dead_sweep(world):
@@ -89,6 +90,19 @@ def test_status_warns_of_a_dead_sweep(world):
     assert world.run("status").err == ""
     world.box.advance("2h")
     assert "The last sweep was 2h ago" in world.run("status", "--attention").err
+
+
+def test_a_stopped_agent_and_a_broken_policy_file_show_everywhere(world):
+    world.guard(BLACKOUT, "ETL a", "ETL b")
+    world.site.write("[policy")
+    world.sweep()
+    world.agent_crashes()
+    status, page = world.run("status", "--attention"), world.site.folder / "report.html"
+    assert "see the warnings" in status.out and "2 items needing attention" in world.run("report", "-o", page).out
+    for text in (status.err, page.read_text(encoding="utf-8")):
+        assert "Agent is not running" in text and text.count("For 2 jobs: ") == 1
+    metrics = world.run("metrics").out
+    assert 'agent_up{server="localhost"} 0' in metrics and 'faults{server="localhost"} 1' in metrics
 
 
 @pytest.fixture

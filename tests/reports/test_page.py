@@ -125,7 +125,7 @@ def test_what_needs_attention_comes_first(opened):
     tab = opened(unread={"SQL03": "The server did not answer."})
     items = tab.locator("#attention li").all_inner_texts()
     assert "SQL03" in items[0] and "Archive export" in items[1] and "no success on record" in items[1]
-    assert "6 failing" in tab.inner_text(".totals") and "Would skip, 42 times" in tab.inner_text("#observing")
+    assert "6 failing" in tab.inner_text(".totals") and "At 42 starts, it would skip" in tab.inner_text("#observing")
     assert HOSTILE in tab.inner_text("#jobs")
 
 

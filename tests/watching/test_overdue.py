@@ -5,9 +5,9 @@ from datetime import timedelta
 import pytest
 
 from jobguard.embedded.jobs import attach_jobs
+from jobguard.plugins.overdue import Overdue
 from jobguard.setup.attach import Options
 from jobguard.testing import Sandbox
-from plugins.overdue import Overdue
 from tests.plugins.facts import refusal
 from tests.support.site import MONDAY, on_demand, policy
 

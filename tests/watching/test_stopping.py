@@ -5,12 +5,12 @@ from datetime import timedelta
 import pytest
 
 from jobguard.embedded.jobs import attach_jobs
+from jobguard.plugins.time_limit import TimeLimit
 from jobguard.reports import history
 from jobguard.reports.status import status_of
 from jobguard.setup.attach import Options
 from jobguard.store.rows import RunFilter
 from jobguard.testing import Sandbox
-from plugins.time_limit import TimeLimit
 from tests.plugins.facts import refusal
 from tests.support.site import MONDAY, on_demand, policy
 

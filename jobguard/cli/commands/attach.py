@@ -44,7 +44,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     interpreter.add_arguments(parser)
     options.add_script(parser)
-    estate.add_arguments(parser, deadline="15m")
+    estate.add_arguments(parser, patience="15m")
 
 
 def run(args: Namespace) -> int:

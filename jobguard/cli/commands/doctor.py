@@ -4,7 +4,7 @@ import time
 from argparse import ArgumentParser, Namespace
 
 from jobguard.cli import connection, estate, interpreter, options
-from jobguard.cli.output import inert, plain, without_passwords
+from jobguard.cli.output import inert, plain, warn, without_passwords
 from jobguard.embedded.sqlite.backend import Sqlite
 from jobguard.model.errors import JobguardError
 from jobguard.runtime.guard import Guard
@@ -23,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--proxy", metavar="NAME", help="the proxy for its header")
     options.add_header_kind(parser)
     interpreter.add_arguments(parser)
-    estate.add_arguments(parser, deadline="15m")
+    estate.add_arguments(parser, patience="15m")
 
 
 def run(args: Namespace) -> int:
@@ -35,9 +35,17 @@ def run(args: Namespace) -> int:
             if each.cure:
                 print(inert(f"{'':<8} Cure: {each.cure}"))
     found = [(target, each) for target in servers.targets for each in answers.get(target, ())]
+    if servers.is_several and answers and not servers.failures:
+        _warn_of_policies_for_no_server(list(answers.values()))
     if args.json:
         servers.print_json((target, plain(each)) for target, each in found)
     return servers.exit_code(all(each.level != "problem" for _, each in found))
+
+
+def _warn_of_policies_for_no_server(findings: list[list[Finding]]) -> None:
+    for finding in findings[0]:
+        if finding.topic == "servers" and all(finding in others for others in findings):
+            warn(f"{finding.text} It applies to none of these, so check its servers for a mistake.")
 
 
 def _examine(args: Namespace) -> list[Finding]:

@@ -50,7 +50,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help=f"the newest N on each server (default: {_USUAL_LIMIT}, or {_LIMIT_WITH_SINCE:,} with --since)",
     )
     parser.add_argument("--actions", action="store_true", help="list what people did instead: who, what and why")
-    estate.add_arguments(parser, deadline="5m")
+    estate.add_arguments(parser, patience="5m")
 
 
 def _since(text: str) -> timedelta | datetime:

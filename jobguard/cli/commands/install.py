@@ -45,7 +45,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--no-sweep-job", action="store_true", help="do not create the sweep job")
     interpreter.add_arguments(parser)
     options.add_script(parser)
-    estate.add_arguments(parser, deadline="15m")
+    estate.add_arguments(parser, patience="15m")
 
 
 def run(args: Namespace) -> int:
@@ -57,6 +57,10 @@ def run(args: Namespace) -> int:
         store = Store(connection.open_backend(args)) if named_targets(args) else None
         _print_script(store, _planned(args, store)[1])
         return 0
+    if not servers.is_several and args.embedded and not os.path.exists(args.embedded[0]):
+        from jobguard.embedded.sqlite.backend import Sqlite
+
+        Sqlite.new().save(args.embedded[0])
     for target, installed in servers.as_they_answer(_install):
         answers[target] = installed
         for line in () if args.json else _in_words(installed):
@@ -70,11 +74,6 @@ def run(args: Namespace) -> int:
 
 
 def _install(args: Namespace) -> _Installed:
-    for path in args.embedded or ():
-        if not os.path.exists(path):
-            from jobguard.embedded.sqlite.backend import Sqlite
-
-            Sqlite.new().save(path)
     store = Store(connection.open_backend(args))
     review, installation = _planned(args, store)
     unguarded = install.install(store, installation)

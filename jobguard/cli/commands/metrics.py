@@ -19,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--output", "-o", metavar="FILE", help="replace this file in one step, for a textfile collector"
     )
     connection.add_policies(parser)
-    estate.add_arguments(parser, deadline="30s")
+    estate.add_arguments(parser, patience="30s")
 
 
 def run(args: Namespace) -> int:

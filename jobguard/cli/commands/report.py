@@ -20,7 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     last = options.read_with(_period)
     parser.add_argument("--last", type=last, default="7d", metavar="DURATION", help="the period (default: 7d)")
     connection.add_policies(parser)
-    estate.add_arguments(parser, deadline="5m")
+    estate.add_arguments(parser, patience="5m")
 
 
 def _period(text: str) -> timedelta:
@@ -44,5 +44,6 @@ def run(args: Namespace) -> int:
         print_plain_json({"file": args.output, "jobs": jobs, "errors": servers.errors()})
     else:
         needing = sum(bool(lane.status.attention) for _, lane in lanes)
-        print(f"Wrote {args.output}, with {count(len(lanes), 'job')}; {needing:,} in need of attention.")
+        needing += len(servers.failures) + sum(len(each.troubles) for each in read.values())
+        print(f"Wrote {args.output}, with {count(len(lanes), 'job')} and {count(needing, 'item')} needing attention.")
     return servers.exit_code()

@@ -6,7 +6,7 @@ from jobguard.cli import connection, estate, options
 from jobguard.cli.output import plain, warn
 from jobguard.model.snapshot import Server
 from jobguard.model.times import show
-from jobguard.reports.status import Status, Survey, gravity, in_force, survey, sweep_trouble
+from jobguard.reports.status import Status, Survey, gravity, in_force, survey
 
 _HEADINGS = ("Job", "Streak", "Last success", "Queue", "Notes")
 
@@ -15,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_selection(parser)
     connection.add_policies(parser)
     parser.add_argument("--attention", action="store_true", help="show only the jobs that need attention")
-    estate.add_arguments(parser, deadline="30s")
+    estate.add_arguments(parser, patience="30s")
 
 
 def run(args: Namespace) -> int:
@@ -32,17 +32,17 @@ def run(args: Namespace) -> int:
         servers.print_json((target, plain(status, server.zone)) for target, server, status in shown)
     elif shown or (surveys and not args.attention):
         servers.print_table(_HEADINGS, ((target, _row(status, server)) for target, server, status in shown))
-    elif surveys:
-        print("No job needs attention" + (" on the servers that answered." if servers.failures else "."))
+    elif servers.failures or any(each.troubles() for each in surveys.values()):
+        print("No single job needs attention, but see the warnings above.")
+    else:
+        print("Nothing needs attention.")
     return servers.exit_code(not any(each.faults for each in surveys.values()))
 
 
 def _survey(args: Namespace) -> Survey:
     found = survey(connection.open_guard(args), options.selector(args))
-    for fault in found.faults:
-        warn(fault)
-    if found.server.swept and (trouble := sweep_trouble(found.server)):
-        warn(f"{trouble} Nothing is watching for overdue or unguarded jobs.")
+    for trouble in found.troubles():
+        warn(trouble)
     return found
 
 

@@ -36,7 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--metrics-address", default="127.0.0.1", metavar="ADDRESS", help="where to serve them (default: %(default)s)"
     )
-    estate.add_arguments(parser, deadline="5m")
+    estate.add_arguments(parser, patience="5m")
 
 
 def run(args: Namespace) -> int:

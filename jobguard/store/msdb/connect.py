@@ -50,7 +50,10 @@ def plain(error: pyodbc.Error) -> JobguardError:
     if state in ("IM002", "IM003", "IM014") or "Can't open lib" in text:
         return JobguardError(f"The ODBC driver could not be loaded ({text}). {_NO_DRIVER}")
     if state == "28000" or numbers & {18456, 4060}:
-        return JobguardError(f"The server refused the login ({text}). Have a DBA run `jobguard grants` for the job.")
+        return JobguardError(
+            f"The server refused the login ({text}). Check its name and password. "
+            "If it is a job's owner or proxy, have a DBA run `jobguard grants` for the job."
+        )
     # OpenSSL, on other systems, has no number for it and speaks English alone.
     if state.startswith("08") and (numbers & _BAD_CERTIFICATE or "certificate" in text.lower()):
         return JobguardError(
@@ -58,9 +61,7 @@ def plain(error: pyodbc.Error) -> JobguardError:
             "install one that this machine trusts, or add --trust-server-certificate."
         )
     if state.startswith(("08", "HYT")):
-        return UnreachableError(
-            f"The server did not answer ({text}). Check --server or --connection, and that SQL Server is running."
-        )
+        return UnreachableError(f"The server did not answer ({text}). Check its name, and that SQL Server is running.")
     if REFUSAL in numbers:
         return JobguardError(text)
     if 2812 in numbers or re.search(r"(procedure|schema) \S*(jobguard|snapshot).* does not exist", text):
