@@ -100,6 +100,9 @@ def tidy_and_compile(root: Path) -> None:
     compileall.compile_dir(root / "Lib", quiet=2, workers=0, invalidation_mode=unchecked, stripdir=root)
     (root / "jobguard.cmd").write_text(LAUNCHER, newline="")
     shutil.copytree(PROJECT / "policies", root / "starter-policies")
+    # Some of conda's files are writable by everyone, which an unzip that keeps file modes would carry over.
+    for path in root.rglob("*"):
+        path.chmod(path.stat().st_mode & ~0o022)
 
 
 def build(output: Path, plugins: list[str], extras: list[str]) -> Path:

@@ -59,6 +59,6 @@ jobguard report --output 'C:\report.html' "${agent[@]}"
 # The tests are copied, so that they import the zip's jobguard and not this checkout's.
 suite=$WINEPREFIX/drive_c/suite
 mkdir "$suite"
-cp -r tests examples policies sql docs README.md pyproject.toml "$suite"
+cp -r tests examples policies sql docs README.md CHANGELOG.md pyproject.toml "$suite"
 cd "$suite"
 python -m pytest -p no:cacheprovider "$@"

@@ -152,7 +152,7 @@ class Connection:
         clock, self._cancelled = self._rig.clock, False
         work = SimpleNamespace(began=clock.now, ended=None, connection=self)
         self._rig.work.append(work)
-        cancelled = clock.wait(arguments.get("takes", 0), lambda: self._cancelled)
+        cancelled = clock.wait(float(arguments.get("takes", 0)), lambda: self._cancelled)
         clock.sleep(arguments.get("rollback", 0) if cancelled else 0)
         work.ended = clock.now
         if cancelled:

@@ -176,8 +176,13 @@ def test_a_share_that_hangs_is_a_broken_source_and_the_last_good_copy_holds(worl
 def test_a_sweep_gives_up_at_its_deadline_and_goes_on_to_the_next_server(embedded_site, monkeypatch, capsys):
     released, hung = threading.Event(), embedded_site.folder / "hung.db"
     Sqlite.new().save(hung)
-    calls = iter([lambda guard: released.wait() and sweep(guard), sweep])
-    monkeypatch.setattr("jobguard.sweep.sweeper.sweep", lambda guard, every, log: next(calls)(guard))
+
+    def hanging(guard, every, log):
+        if guard.store.backend.session.server_name() == "hung":
+            released.wait()
+        return sweep(guard)
+
+    monkeypatch.setattr("jobguard.sweep.sweeper.sweep", hanging)
     code = main(["sweep", "--deadline", "1s", "--embedded", str(hung), "--embedded", str(embedded_site.path)])
     released.set()
     printed = capsys.readouterr()
