@@ -11,6 +11,8 @@ from jobguard.model.numbers import Exact, exact_json
 
 LONGEST_PARAMETERS = LONGEST_RESULT = 262_144
 DEEPEST_PARAMETERS = 128
+BATCH_LOG = "The log of its batch:"
+"""It may have other submitters' parameters in it, so `jobguard.request_log` shows it only to the job's owner."""
 UNREADABLE = "(unreadable)"
 """The one parameter of a request whose JSON Python cannot read. Its value is that JSON."""
 

@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 
 from jobguard.model.errors import JobguardError, UnreachableError
 from jobguard.store.encode import fitted, new_token
+from jobguard.store.parameters import BATCH_LOG
 from jobguard.store.requests import Requests
 from jobguard.store.results import stamp
 
 LONGEST_OUTPUT, LONGEST_PROGRESS = 4000, 400
-BATCH_LOG = "The log of its batch:"
-"""It may have other submitters' parameters in it, so `jobguard.request_log` shows it only to the job's owner."""
 _RETRY_SECONDS = 1.0
 
 

@@ -10,8 +10,7 @@ from jobguard.embedded.sqlite.notices import wake_for
 from jobguard.embedded.sqlite.requests import switch_queue
 from jobguard.embedded.sqlite.session import Row, RowSets, Session
 from jobguard.model.errors import JobguardError
-from jobguard.store.parameters import LONGEST_PARAMETERS
-from jobguard.store.queue import BATCH_LOG
+from jobguard.store.parameters import BATCH_LOG, LONGEST_PARAMETERS
 
 _JOIN_PENDING = """
 UPDATE jobguard_requests SET priority = MAX(priority, :priority), not_before = MIN(not_before, :not_before)
