@@ -4,7 +4,7 @@ import io
 import os
 import subprocess
 import sys
-import tarfile
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -35,12 +35,13 @@ WHERE o.schema_id = SCHEMA_ID(N'jobguard')"""
 def release(tmp_path_factory):
     """Runs Python with the released version, laid out as its wheel is."""
     try:
-        archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True, check=True).stdout
+        command = ["git", "archive", "--format=zip", RELEASE]
+        archive = subprocess.run(command, cwd=ROOT, capture_output=True, check=True).stdout
     except (OSError, subprocess.CalledProcessError):
         pytest.skip("No upgrade was tested: git cannot give the released version.")
     folder = tmp_path_factory.mktemp("release")
-    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-        files.extractall(folder, filter="data")
+    with zipfile.ZipFile(io.BytesIO(archive)) as files:
+        files.extractall(folder)
     for name in ("plugins", "sql"):
         (folder / name).rename(folder / "jobguard" / name)
 
