@@ -52,9 +52,9 @@ def on_each_server(
     args: Namespace, work: Callable[[Namespace], Done], in_words: Callable[[ControlResult, tzinfo], str]
 ) -> int:
     _selector(args)  # It is refused once, and not for each server.
-    servers, answers = estate.Estate(args), {}
-    for target, done in servers.as_they_answer(work):
-        answers[target], where = done, servers.prefix(target)
+    servers = estate.Estate(args)
+
+    def show(done: Done, where: str) -> None:
         if not (done.results or args.json):
             print(inert(f"{where}None of those jobs is attached."))
         for each in done.results:
@@ -62,7 +62,10 @@ def on_each_server(
                 print(inert(f"{where}{each.job}: {in_words(each, done.zone)}."), flush=servers.is_several)
         for note in filter(None, (each.note for each in done.results)):
             warn(where + note)
-    in_order = [(target, answers[target]) for target in servers.targets if target in answers]
+
+    answers = servers.ask(work, show)
     if args.json:
-        servers.print_json((target, plain(each, done.zone)) for target, done in in_order for each in done.results)
-    return servers.exit_code(all(each.done for _, done in in_order for each in done.results))
+        servers.print_json(
+            (target, plain(each, zone)) for target, (results, zone) in answers.items() for each in results
+        )
+    return servers.exit_code(all(each.done for done in answers.values() for each in done.results))

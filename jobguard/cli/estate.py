@@ -48,9 +48,18 @@ class Estate:
         self._misses: dict[str, list[Target]] = {}
         self._matched_nowhere = False
 
-    def ask(self, work: Callable[[Namespace], T]) -> dict[Target, T]:
-        """`work` gets the command line as if it named one server. The answers are in the order of the servers."""
-        return self._in_order(dict(self.as_they_answer(work)))
+    def ask(
+        self, work: Callable[[Namespace], T], show: Callable[[T, str], None] = lambda answer, prefix: None
+    ) -> dict[Target, T]:
+        """`work` gets the command line as if it named one server. The answers are in the order of the servers.
+
+        `show` gets each answer as it comes, with the `prefix` for its lines.
+        """
+        answers = {}
+        for target, answer in self._as_they_answer(work):
+            answers[target] = answer
+            show(answer, self.prefix(target))
+        return self._in_order(answers)
 
     def run(self, tasks: Mapping[Target, Callable[[], T]]) -> dict[Target, T]:
         """For a second round of work, on some of the servers."""
@@ -69,7 +78,7 @@ class Estate:
     def _in_order(self, answers: Mapping[Target, T]) -> dict[Target, T]:
         return {each: answers[each] for each in self.targets if each in answers}
 
-    def as_they_answer(self, work: Callable[[Namespace], T]) -> Iterator[tuple[Target, T]]:
+    def _as_they_answer(self, work: Callable[[Namespace], T]) -> Iterator[tuple[Target, T]]:
         if not self.is_several:
             yield self.targets[0], self._alone(partial(work, self._args))
             return

@@ -25,7 +25,6 @@ class Span(NamedTuple):
 
 
 class Hours(NamedTuple):
-    policies: tuple[str, ...]
     shut: tuple[Span, ...]
     """In order, and with no overlap."""
 
@@ -50,7 +49,7 @@ class Planner:
         key = tuple(map(id, windows.values()))
         if key not in self._hours:
             spans = (span for name, policy in windows.items() for span in self._shut(name, policy))
-            self._hours[key] = Hours(tuple(windows), tuple(_without_overlap(spans)))
+            self._hours[key] = Hours(tuple(_without_overlap(spans)))
         return self._hours[key]
 
     def starts(self, job: Job, hours: Hours, hold: Span | None) -> list[Starts]:

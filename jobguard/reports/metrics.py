@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from prometheus_client.core import GaugeMetricFamily
-from prometheus_client.registry import Collector
+from prometheus_client.registry import Collector, CollectorRegistry
 
 from jobguard.reports.status import Status, Survey
 
@@ -72,9 +72,15 @@ _OF_A_SERVER: tuple[tuple[str, str, Callable[[Survey], float | datetime | None]]
 )
 
 
-class Metrics(Collector):
+def registry_of(surveys: Callable[[], Mapping[str, Survey | None]]) -> CollectorRegistry:
+    """`surveys` has one for each server's name, or None for a server that could not be read."""
+    registry = CollectorRegistry()
+    registry.register(_Metrics(surveys))
+    return registry
+
+
+class _Metrics(Collector):
     def __init__(self, surveys: Callable[[], Mapping[str, Survey | None]]) -> None:
-        """`surveys` has one for each server's name, or None for a server that could not be read."""
         self._surveys = surveys
 
     def collect(self) -> Iterator[GaugeMetricFamily]:

@@ -117,14 +117,14 @@ def status_of(snapshot: Snapshot, caught: CaughtUp | None = None) -> Status:
     job, enrolment, state = snapshot.job, snapshot.enrolment or Enrolment(), (caught or catch_up(snapshot)).state
     now, queue = snapshot.server.now, snapshot.queue
     paused = enrolment.paused_until is not None and enrolment.paused_until > now
-    in_force = [each for each in snapshot.overrides if each.setting != ENABLED or not job.enabled]
+    overrides = [each for each in snapshot.overrides if each.setting != ENABLED or not job.enabled]
     status = Status(
         job=job.name,
         enabled=job.enabled,
         running=job.running_since is not None,
         streak=state.streak,
         last_success=moment(state.last_success),
-        overrides=[f"{each.setting.when_overridden} by '{each.policy}'" for each in in_force],
+        overrides=[f"{each.setting.when_overridden} by '{each.policy}'" for each in overrides],
         open_requests=queue.open if queue else None,
         policies=[each.name for each in enrolment.policies],
         on_error=on_error_of(job),
@@ -140,7 +140,7 @@ def status_of(snapshot: Snapshot, caught: CaughtUp | None = None) -> Status:
         remarks=(*state.remarks, *(f"protected by '{each.name}'" for each in enrolment.policies if each.protects)),
         sql_header=enrolment.sql_header,
         last_result=state.last_work[2] if state.last_work else None,
-        muted=any(each.setting in (EMAIL, PAGE) for each in in_force),
+        muted=any(each.setting in (EMAIL, PAGE) for each in overrides),
         due_requests=queue.due if queue else None,
         due_since=queue.due_from if queue and queue.due_from and queue.due_from <= now else None,
     )

@@ -78,18 +78,18 @@ def timeline(guard: Guard, period: timedelta) -> Timeline:
         job_id = job.snapshot.job.job_id
         policies = policies_of[job_id] = guard.select(job.snapshot).policies
         enforced = [each for each in policies if each.enforced and not job.status.unguarded]
-        drawing = _Drawing(job, enforced, start)
+        of_job = _Marks(job, enforced, start)
         marks = [
-            *drawing.runs(runs[job_id], slice_seconds),
-            *drawing.pauses(actions[job_id]),
-            *drawing.delays(runs[job_id]),
+            *of_job.runs(runs[job_id], slice_seconds),
+            *of_job.pauses(actions[job_id]),
+            *of_job.delays(runs[job_id]),
         ]
         hours = planner.hours(enforced)
-        lanes.append(Lane(job.status, marks, list(drawing.ahead(planner, hours)), hours))
+        lanes.append(Lane(job.status, marks, list(of_job.ahead(planner, hours)), hours))
     return Timeline(server, start, lanes, observers(jobs, policies_of, observed), surveyed.troubles())
 
 
-class _Drawing:
+class _Marks:
     """The marks of one job."""
 
     def __init__(self, job: Surveyed, enforced: Sequence[Selected], start: datetime) -> None:

@@ -27,19 +27,21 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    servers, answers = estate.Estate(args), {}
-    for target, findings in servers.as_they_answer(_examine):
-        answers[target] = findings
-        for each in () if args.json else findings:
-            print(inert(f"{each.level:<8} {servers.prefix(target)}{each.topic}: {each.text}"))
-            if each.cure:
-                print(inert(f"{'':<8} Cure: {each.cure}"))
-    found = [(target, each) for target in servers.targets for each in answers.get(target, ())]
+    servers = estate.Estate(args)
+    answers = servers.ask(_examine) if args.json else servers.ask(_examine, _show)
+    found = [(target, each) for target, findings in answers.items() for each in findings]
     if servers.is_several and answers and not servers.failures:
         _warn_of_policies_for_no_server(list(answers.values()))
     if args.json:
         servers.print_json((target, plain(each)) for target, each in found)
     return servers.exit_code(all(each.level != "problem" for _, each in found))
+
+
+def _show(findings: list[Finding], where: str) -> None:
+    for each in findings:
+        print(inert(f"{each.level:<8} {where}{each.topic}: {each.text}"))
+        if each.cure:
+            print(inert(f"{'':<8} Cure: {each.cure}"))
 
 
 def _warn_of_policies_for_no_server(findings: list[list[Finding]]) -> None:

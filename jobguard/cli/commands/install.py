@@ -49,7 +49,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    servers, answers = estate.Estate(args), {}
+    servers = estate.Estate(args)
     servers.refuse_a_script()
     args.policies = _existing(args.policies) if args.policies else None
     if args.script:
@@ -61,12 +61,9 @@ def run(args: Namespace) -> int:
         from jobguard.embedded.sqlite.backend import Sqlite
 
         Sqlite.new().save(args.embedded[0])
-    for target, installed in servers.as_they_answer(_install):
-        answers[target] = installed
-        for line in () if args.json else _in_words(installed):
-            print(inert(servers.prefix(target) + line), flush=True)
+    answers = servers.ask(_install) if args.json else servers.ask(_install, _show)
     if args.json and servers.is_several:
-        servers.print_json((each, _as_json(answers[each])) for each in servers.targets if each in answers)
+        servers.print_json((target, _as_json(each)) for target, each in answers.items())
     elif args.json:
         (installed,) = answers.values()
         print_json({"server": installed.server.name} | _as_json(installed))
@@ -114,6 +111,11 @@ def _as_json(installed: _Installed) -> dict[str, object]:
         "notes": installed.review.notes,
         "unguarded": installed.unguarded,
     }
+
+
+def _show(installed: _Installed, where: str) -> None:
+    for line in _in_words(installed):
+        print(inert(where + line), flush=True)
 
 
 def _in_words(installed: _Installed) -> Iterator[str]:

@@ -4,13 +4,13 @@ import sys
 from argparse import ArgumentParser, Namespace
 from functools import partial
 
-from prometheus_client import CollectorRegistry, generate_latest, write_to_textfile
+from prometheus_client import generate_latest, write_to_textfile
 
 from jobguard.cli import connection, estate
 from jobguard.cli.output import print_plain_json, warn
 from jobguard.cli.targets import narrowed
 from jobguard.model.errors import JobguardError
-from jobguard.reports.metrics import Metrics
+from jobguard.reports.metrics import registry_of
 from jobguard.reports.status import Survey, survey
 
 
@@ -26,8 +26,7 @@ def run(args: Namespace) -> int:
     servers = estate.Estate(args)
     # Even a single server that is down must show as `jobguard_up 0`.
     read = dict(servers.in_parallel({each: partial(_survey, narrowed(args, each)) for each in servers.targets}))
-    registry = CollectorRegistry()
-    registry.register(Metrics(lambda: {each.name: read.get(each) for each in servers.targets}))
+    registry = registry_of(lambda: {each.name: read.get(each) for each in servers.targets})
     if args.output:
         try:
             write_to_textfile(args.output, registry)

@@ -60,12 +60,11 @@ def run(args: Namespace) -> int:
 
 
 def _serve_metrics(sweepers: list[Sweeper], address: str, port: int) -> None:
-    from prometheus_client import CollectorRegistry, start_http_server
+    from prometheus_client import start_http_server
 
-    from jobguard.reports.metrics import Metrics
+    from jobguard.reports.metrics import registry_of
 
-    registry = CollectorRegistry()
-    registry.register(Metrics(lambda: {each.name: each.survey for each in sweepers}))
+    registry = registry_of(lambda: {each.name: each.survey for each in sweepers})
     if port > _HIGHEST_PORT:
         raise JobguardError(f"--metrics-port is at most {_HIGHEST_PORT}.")
     try:
